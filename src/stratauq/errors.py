@@ -35,3 +35,7 @@ class ConvergenceError(StratauqError, RuntimeError):
 
 class RunError(StratauqError, RuntimeError):
     """Runs of an ensemble failed. The finished ones are kept."""
+
+
+class DependentInputsError(InputError):
+    """Inputs that vary together, where a result is defined for independent ones only."""

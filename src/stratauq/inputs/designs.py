@@ -1,0 +1,57 @@
+"""Designs: the input values at which to run a model."""
+
+import warnings
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+from scipy.stats import qmc
+
+from stratauq.errors import InputError
+from stratauq.inputs.laws import Inputs, check_inputs
+
+
+def sample(
+    inputs: Inputs,
+    n: int,
+    method: str = "lhs",
+    random_state: int | np.random.Generator | None = None,
+) -> pd.DataFrame:
+    """Draw ``n`` runs of independent inputs.
+
+    Parameters
+    ----------
+    inputs
+        Each input's name and law.
+    n
+        The number of runs.
+    method
+        ``"lhs"`` (Latin hypercube), ``"random"`` or ``"sobol"`` (scrambled). With the last two
+        and the same seed, a larger ``n`` extends a smaller design.
+    random_state
+        A seed or a generator.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a run and one column an input.
+    """
+    laws = check_inputs(inputs)
+    if not isinstance(n, Integral) or n < 1:
+        raise InputError(f"The number of runs must be a positive whole number, got {n!r}.")
+    rng = np.random.default_rng(random_state)
+    if method == "random":
+        unit = rng.random((n, len(laws)))
+    elif method == "lhs":
+        unit = qmc.LatinHypercube(len(laws), rng=rng).random(n)
+    elif method == "sobol":
+        with warnings.catch_warnings():
+            # Budgets are seldom powers of two, and any start of the sequence is still even.
+            warnings.filterwarnings("ignore", "The balance properties")
+            unit = qmc.Sobol(len(laws), rng=rng).random(n)
+    else:
+        raise InputError(f"method must be 'lhs', 'random' or 'sobol', got {method!r}.")
+    unit = np.clip(unit, 1e-12, 1 - 1e-12)  # the quantile at exactly 0 can be infinite
+    return pd.DataFrame(
+        {name: law.ppf(u) for (name, law), u in zip(laws.items(), unit.T, strict=True)}
+    )

@@ -1,0 +1,64 @@
+"""A table as numbers, checked against its laws."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from stratauq.errors import InputError, SupportError
+from stratauq.inputs.laws import Categorical, Inputs, Law, family, is_discrete
+from stratauq.inputs.tables import is_text, level_codes, some
+
+# A bound that was rounded when the table was saved, as pi to 3.1416, is still inside.
+ROUNDING = 1e-4
+
+
+def encode(table: pd.DataFrame, laws: Inputs, declared: bool) -> list[NDArray[np.float64]]:
+    """One column of floats per input, with each level as its position in the law.
+
+    Values outside a ``declared`` law are refused. A law taken from the data has no firm bounds.
+    """
+    columns = []
+    for name, law in laws.items():
+        column = table[name]
+        if isinstance(law, Categorical):
+            columns.append(level_codes(column, law.levels).astype(float))
+            continue
+        values = _numbers(column)
+        if (outside := _outside(values, law, declared)).any():
+            low, high = law.support()
+            raise SupportError(
+                f"Input {name!r} has values that its {family(law).name} law on [{low:g}, {high:g}]"
+                f" cannot take: {some(values[outside])} in rows {some(table.index[outside])}. "
+                "Check the units and the law; scipy's uniform takes (minimum, width)."
+            )
+        columns.append(values)
+    return columns
+
+
+def _numbers(column: pd.Series) -> NDArray[np.float64]:
+    if not is_text(column):
+        return column.to_numpy(dtype=float)
+    values = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(dtype=float)
+    if (text := ~np.isfinite(values)).any():
+        raise InputError(
+            f"Input {column.name!r} should hold numbers, but has {some(column[text])} in rows "
+            f"{some(column.index[text])}. Correct them, or declare the input as Categorical."
+        )
+    return values
+
+
+def _outside(values: NDArray[np.float64], law: Law, declared: bool) -> NDArray[np.bool_]:
+    low, high = law.support()
+    if family(law).name in ("lognorm", "loguniform", "reciprocal") and not declared:
+        return values <= 0
+    if not declared:
+        return np.zeros(len(values), dtype=bool)
+    if is_discrete(law):
+        return law.pmf(values) == 0
+    if np.isfinite(high - low):
+        slack = ROUNDING * (high - low)
+        return (values < (low - min(slack, low / 2) if low > 0 else low - slack)) | (
+            values > high + slack
+        )
+    # An unbounded law has no edge, but values this far out come from a mistake in units.
+    return (values < law.ppf(1e-15)) | (values > law.isf(1e-15))
