@@ -27,12 +27,12 @@ def infer_laws(table: pd.DataFrame) -> dict[str, Law]:
     }
 
 
-def dependent_pairs(columns: dict[str, NDArray], laws: dict[str, Law]) -> list[tuple[str, str]]:
+def dependent_pairs(laws: dict[str, Law], columns: list[NDArray]) -> list[tuple[str, str]]:
     """The pairs of inputs whose rank correlation is beyond chance. Each level counts as a 0/1."""
     owners, scores = [], []
-    for name, values in columns.items():
+    for (name, law), values in zip(laws.items(), columns, strict=True):
         if np.ptp(values) > 0:
-            categorical = isinstance(laws[name], Categorical)
+            categorical = isinstance(law, Categorical)
             parts = [values == code for code in np.unique(values)] if categorical else [values]
             owners += [name] * len(parts)
             scores += parts

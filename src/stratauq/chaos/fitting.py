@@ -1,0 +1,125 @@
+"""Fit one output: choose the basis, tune the solver on it, and run the final path."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stratauq.chaos.basis import ImplicitBasis
+from stratauq.chaos.expansion import Expansion
+from stratauq.chaos.factors import Factors
+from stratauq.chaos.measures import Measure, measure_of
+from stratauq.chaos.problem import Problem
+from stratauq.chaos.settings import Settings
+from stratauq.chaos.solvers import Solver
+from stratauq.chaos.terms import Truncation
+from stratauq.chaos.tuning import Trial, held_out_masks, tune
+from stratauq.chaos.univariate import (
+    Univariate,
+    chebyshev_contrasts,
+    polynomials,
+    sorted_contrasts,
+)
+from stratauq.inputs.laws import Categorical, Inputs
+
+AUTO_DEGREES = (1, 2, 3, 4, 6, 8, 10, 12, 16, 20)
+AUTO_Q = (1.0, 0.75, 0.5)  # the first that keeps the basis within AUTO_BASIS is used
+AUTO_BASIS = 20_000
+AUTO_MAX_TERMS = 500
+IDLE_DEGREES = 2  # an odd or even function gains nothing from every other degree
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One output's expansion, with the choices behind it."""
+
+    expansion: Expansion
+    truncation: Truncation
+    basis_size: int
+    solver: Solver
+    cv_error: float
+
+
+class Design:
+    """The encoded training inputs with their laws, shared by all outputs."""
+
+    def __init__(self, laws: Inputs, columns: list[NDArray]) -> None:
+        self.laws, self.columns = laws, columns
+        numeric = {id(law): law for law in laws.values() if not isinstance(law, Categorical)}
+        self._measures: dict[int, Measure] = {key: measure_of(law) for key, law in numeric.items()}
+        # Through k distinct values, only polynomials up to degree k - 1 can be told apart.
+        self._highest = [len(np.unique(column)) - 1 for column in columns]
+
+    def factors(self, degree: int, y: NDArray, chebyshev: bool) -> Factors:
+        """Every input's functions up to ``degree``."""
+        functions: list[Univariate] = []
+        for law, x, highest in zip(self.laws.values(), self.columns, self._highest, strict=True):
+            if not isinstance(law, Categorical):
+                functions.append(polynomials(law, self._measures[id(law)], min(degree, highest)))
+            elif chebyshev:
+                functions.append(chebyshev_contrasts(law, degree))
+            else:
+                functions.append(sorted_contrasts(law, x, y))
+        return Factors(tuple(functions))
+
+
+def fit_output(design: Design, y: NDArray, settings: Settings) -> Fit:
+    """Fit the output ``y``, choosing whatever ``settings`` leaves open."""
+    # Variation at the level of rounding is no signal.
+    constant = np.ptp(y) <= 4 * np.spacing(np.abs(y).max())
+    center, scale = (y[0], 0.0) if constant else (y.mean(), y.std())
+    y = (y - center) / scale if scale else np.zeros(len(y))
+    basis, trial = _choose(design, y, settings)
+    steps = list(trial.solver.path(Problem(basis, y), max(trial.size, settings.max_terms or 0)))
+    indices = np.array(steps[-1].indices, dtype=np.intp)
+    path = np.zeros((len(steps), 1 + len(indices)))
+    for row, step in zip(path, steps, strict=True):
+        row[1 : 1 + len(step.indices)] = scale * step.coefficients
+    path[:, 0] = center - path[:, 1:] @ basis.columns(indices).mean(axis=1)
+    sizes = np.array([step.size for step in steps])
+    chosen = int(sizes.searchsorted(trial.size, side="right")) - 1
+    terms = basis.terms(indices)
+    expansion = Expansion(tuple(design.laws), basis.factors, terms, sizes, path, chosen)
+    return Fit(expansion, basis.truncation, basis.size + 1, trial.solver, trial.error)
+
+
+def _choose(design: Design, y: NDArray, settings: Settings) -> tuple[ImplicitBasis, Trial]:
+    bases = _candidate_bases(design, y, settings)
+    if settings.degree and settings.n_terms and not (settings.choose_l1 or settings.choose_l2):
+        return next(bases), Trial(settings.solver, settings.n_terms, np.nan)
+    masks = held_out_masks(y, np.random.default_rng(settings.seed))
+
+    def attempt(basis: ImplicitBasis) -> tuple[ImplicitBasis, Trial]:
+        return basis, tune(
+            [Problem(basis, y, mask) for mask in masks],
+            settings.solver,
+            settings.n_terms or settings.max_terms or AUTO_MAX_TERMS,
+            choose_size=settings.n_terms is None,
+            choose_l1=settings.choose_l1,
+            choose_l2=settings.choose_l2,
+        )
+
+    best, idle = attempt(next(bases)), 0
+    for candidate in map(attempt, bases):
+        best, idle = (candidate, 0) if candidate[1].beats(best[1]) else (best, idle + 1)
+        if idle >= IDLE_DEGREES and candidate[0].truncation.degree >= 4:
+            break
+    return best
+
+
+def _candidate_bases(design: Design, y: NDArray, settings: Settings) -> Iterator[ImplicitBasis]:
+    """The one basis asked for, or else bases of rising degree and bounded size."""
+    if settings.degree:
+        truncation = Truncation(settings.degree, settings.q or 1.0, settings.max_interaction)
+        factors = design.factors(settings.degree, y, settings.chebyshev)
+        yield ImplicitBasis(factors, truncation, design.columns)
+        return
+    for degree in AUTO_DEGREES:
+        factors = design.factors(degree, y, settings.chebyshev)
+        for q in (settings.q,) if settings.q else AUTO_Q:
+            truncation = Truncation(degree, q, settings.max_interaction)
+            size = truncation.count(function.degrees for function in factors.functions)
+            if size <= AUTO_BASIS or degree == 1:
+                yield ImplicitBasis(factors, truncation, design.columns)
+                break

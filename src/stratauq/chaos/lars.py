@@ -1,0 +1,97 @@
+"""Least-angle regression as Efron, Hastie, Johnstone and Tibshirani (2004) define it.
+
+A term keeps the sign with which it entered, even if its coefficient later crosses zero, so the
+active terms have equal correlations with the residual at every step.
+"""
+
+from collections.abc import Iterator
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from stratauq.chaos.greedy import MAX_REJECTIONS
+from stratauq.chaos.least_squares import ActiveSet
+from stratauq.chaos.problem import Problem, Step
+from stratauq.chaos.ranking import leaders, rank_weights
+
+SHORTLIST = 6  # single precision proposes this many next terms; double precision decides
+
+
+def least_angle(problem: Problem, max_terms: int) -> Iterator[Step]:
+    """Move towards the active terms' least-squares fit until another term correlates as much."""
+    scales = rank_weights(problem, "correlation")
+    active = ActiveSet(problem, max_terms + 1)
+    residual, coefficients = problem.target, np.zeros(0)
+    covariances = problem.covariances(residual)
+    first = leaders(covariances, scales, 1)
+    if not len(first) or problem.is_solved(residual):
+        return
+    (column,) = problem.columns(first)
+    active.add(first[0], column)
+    scales[first] = 0
+    level = abs(problem.weights @ (column * residual)) / np.sqrt(problem.weights @ column**2)
+    while True:
+        # Equal correlations all fall to zero together on the way to the least-squares fit, so
+        # that way is the equiangular direction.
+        goal = active.step(len(active.indices))
+        ends = problem.covariances(goal.residual)
+        share = 1.0
+        if not (active.is_full or problem.is_solved(goal.residual)):
+            share = _enter(
+                problem, active, scales, level, (residual, goal.residual), covariances, ends
+            )
+        coefficients = (1 - share) * np.append(coefficients, 0) + share * goal.coefficients
+        residual = (1 - share) * residual + share * goal.residual
+        yield Step(goal.size, goal.indices, coefficients, residual)
+        if share == 1 or goal.size == max_terms:
+            return
+        covariances *= 1 - share
+        covariances += share * ends
+        level *= 1 - share
+
+
+def _enter(
+    problem: Problem,
+    active: ActiveSet,
+    scales: NDArray,
+    level: float,
+    residuals: tuple[NDArray, NDArray],
+    starts: NDArray,
+    ends: NDArray,
+) -> float:
+    """Add the term that catches up first, and return the share of the way at which it does."""
+    urgency = _urgency(starts, ends, scales, np.float32(level))
+    for _ in range(MAX_REJECTIONS):
+        shortlist = leaders(urgency, problem.basis.tie_break, SHORTLIST)
+        if not len(shortlist):
+            break
+        columns = problem.columns(shortlist)
+        weighted = columns * problem.weights
+        exact = _urgency(
+            weighted @ residuals[0],
+            weighted @ residuals[1],
+            1 / np.sqrt((weighted * columns).sum(axis=1)),
+            level,
+        )
+        best = np.argmax(exact > exact.max() * (1 - 1e-12))  # a tie goes to the simpler term
+        index = shortlist[best]
+        scales[index] = urgency[index] = 0
+        if active.add(index, columns[best]):
+            return 1 / (1 + exact[best])
+    return 1.0
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _urgency(starts: NDArray, ends: NDArray, scales: NDArray, level: float) -> NDArray:
+    """(1 - s) / s, where s is the share of the way at which a term's correlation meets ``level``.
+
+    The term's correlation goes linearly from start to end, and the active ones from level to 0.
+    """
+    urgency = np.empty_like(starts)
+    least_gap = level * np.float32(1e-14)
+    for term in range(len(starts)):
+        start, end = starts[term] * scales[term], ends[term] * scales[term]
+        gap = level - start if end > 0 else level + start
+        urgency[term] = abs(end) / max(gap, least_gap)
+    return urgency
