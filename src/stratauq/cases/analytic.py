@@ -1,10 +1,12 @@
-"""The first paper's two closed-form test functions."""
+"""The first paper's two closed-form test functions, and its claims about them."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
+from stratauq.cases.comparison import Comparison
+from stratauq.cases.verdicts import Setup, Verdict, judge
 from stratauq.inputs import Inputs
 
 
@@ -39,3 +41,17 @@ def ackley(X: ArrayLike) -> NDArray:
     x = np.asarray(X)
     bowl = 20 * np.exp(-0.2 * np.sqrt(np.mean(x**2, axis=1)))
     return 20 + np.e - bowl - np.exp(np.mean(np.cos(2 * np.pi * x), axis=1))
+
+
+def verdicts(few: Comparison, many: Comparison, as_in_paper: bool) -> list[Verdict]:
+    """The claims that the paper makes of each function, at few runs and at many."""
+    setup: Setup = "the paper's" if as_in_paper else "assumed parameters"
+    with_few, with_many = (
+        [comparison.ratio("Rank-PCE", rival) for rival in ("OMP", "LARS")]
+        for comparison in (few, many)
+    )
+    return [
+        judge("With few runs, Rank-PCE beats OMP", with_few[:1], "lower", setup),
+        judge("With few runs, Rank-PCE beats LARS", with_few[1:], "lower", setup),
+        judge("With many runs, the three solvers are alike", with_many, "alike", setup),
+    ]

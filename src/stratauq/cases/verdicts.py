@@ -66,6 +66,22 @@ class Ratio:
         )
         return f"{estimate} ({low} to {high})" if np.isfinite(self.high) else estimate
 
+    @property
+    def in_words(self) -> str:
+        """What goes between the two sides in a sentence, such as "35% lower than"."""
+        if self.outcome("alike") == "holds":
+            return f"within {MARGIN:.0%} of"
+        if self.low <= 1 <= self.high:
+            return "not clearly different from"
+        direction = "lower" if self.estimate < 1 else "higher"
+        factor = max(self.estimate, 1 / self.estimate)
+        size = (
+            f"{abs(self.estimate - 1):.0%}"
+            if factor < 2
+            else f"{float(f'{factor:.2g}'):,.10g} times"
+        )
+        return f"{size} {direction} than"
+
     def outcome(self, expect: Expectation, margin: float = MARGIN) -> Outcome:
         """Whether the ratio is where ``expect`` puts it, a factor ``1 + margin`` from one."""
         factor = 1 + margin

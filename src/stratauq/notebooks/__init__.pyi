@@ -1,0 +1,5 @@
+from .parameters import check_parameters
+from .results import claims_table, publish
+from .sweeps import sweep
+
+__all__ = ["check_parameters", "claims_table", "publish", "sweep"]

@@ -1,0 +1,80 @@
+"""Check a notebook's parameters, which papermill itself does not."""
+
+import ast
+import contextlib
+import difflib
+import math
+from collections.abc import Mapping, MutableMapping
+from typing import Any
+
+from stratauq.errors import ParameterError
+
+INJECTED = "# Parameters\n"  # how papermill's cell of overrides begins
+
+
+def check_parameters(namespace: MutableMapping[str, Any]) -> None:
+    """Refuse misspelt papermill parameters, and give the others their defaults' types.
+
+    Call ``check_parameters(globals())`` in the cell after the ``parameters`` cell.
+    """
+    history = namespace.get("In", [])
+    if len(history) > 2 and history[-2].startswith(INJECTED):
+        given = {name: namespace[name] for name in assignments(history[-2])}
+        namespace.update(converted(given, assignments(history[-3])))
+
+
+def assignments(source: str) -> dict[str, Any]:
+    """The names that a cell assigns, each with its value if that is a literal, or else None."""
+    values: dict[str, Any] = {}
+    for statement in ast.parse(source).body:
+        match statement:
+            case (
+                ast.Assign(targets=[ast.Name(name)], value=value)
+                | ast.AnnAssign(target=ast.Name(name), value=ast.expr() as value)
+            ):
+                values[name] = None
+                with contextlib.suppress(ValueError):
+                    values[name] = ast.literal_eval(value)
+    return values
+
+
+def converted(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Each given value as the type of its default."""
+    values = {}
+    for name, value in given.items():
+        if name not in defaults:
+            close = difflib.get_close_matches(name, defaults, n=1)
+            raise ParameterError(
+                f"The notebook has no parameter {name!r}. "
+                + (f"Did you mean {close[0]!r}? " if close else "")
+                + f"Its parameters are {', '.join(defaults)}."
+            )
+        try:
+            values[name] = _like(defaults[name], value)
+        except (ValueError, SyntaxError):
+            raise ParameterError(
+                f"Parameter {name!r} takes a value like its default, {defaults[name]!r} "
+                f"({type(defaults[name]).__name__}), but got {value!r}."
+            ) from None
+    return values
+
+
+def _like(default: Any, value: Any) -> Any:
+    if isinstance(default, str):
+        return str(value)
+    if default is None:  # no type to follow: text stays text unless it is a literal
+        with contextlib.suppress(ValueError, SyntaxError):
+            return ast.literal_eval(value)
+        return value
+    if isinstance(value, str):
+        text = value.strip()
+        value = ast.literal_eval(text.title() if isinstance(default, bool) else text)
+    if isinstance(default, list | tuple):
+        items = value if isinstance(value, list | tuple) else [value]
+        return [_like(default[0] if default else None, item) for item in items]
+    if type(default) in (int, float) and type(value) in (int, float):
+        if math.isfinite(value) and type(default)(value) == value:
+            return type(default)(value)
+    elif type(value) is type(default):
+        return value
+    raise ValueError(value)
