@@ -39,7 +39,9 @@ def simulated(name: str, model: Model, design: pd.DataFrame) -> pd.DataFrame:
     """``design`` and the model's outputs, from data/<name>.csv or else from simulation."""
     design = _rounded(design).reset_index(drop=True)
     path = data_dir() / f"{name}.csv"
-    stored = pd.read_csv(path, **_AS_WRITTEN) if path.exists() else pd.DataFrame()
+    stored = pd.DataFrame()
+    if path.exists():  # a level may be called "None"
+        stored = _rounded(pd.read_csv(path, keep_default_na=False, na_values=[""]))
     if not set(design.columns) <= set(stored.columns):
         return _simulate(name, model, design)
     position = {key: row for row, key in enumerate(_keys(stored[design.columns]))}
@@ -57,10 +59,6 @@ def remake(name: str, model: Model, design: pd.DataFrame) -> None:
     draft = cache_dir() / f"{name}.csv"
     table.to_csv(draft, index=False, float_format=DIGITS, lineterminator="\n")
     (data_dir() / draft.name).write_bytes(draft.read_bytes())
-
-
-# A level may be called "None", and a float must come back as the very same float.
-_AS_WRITTEN = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
 
 
 def _simulate(name: str, model: Model, design: pd.DataFrame) -> pd.DataFrame:

@@ -75,12 +75,9 @@ class Ratio:
             return "not clearly different from"
         direction = "lower" if self.estimate < 1 else "higher"
         factor = max(self.estimate, 1 / self.estimate)
-        size = (
-            f"{abs(self.estimate - 1):.0%}"
-            if factor < 2
-            else f"{float(f'{factor:.2g}'):,.10g} times"
-        )
-        return f"{size} {direction} than"
+        if factor < 1.95:
+            return f"{abs(self.estimate - 1):.0%} {direction} than"
+        return f"{factor:,.{int(factor < 10)}f} times {direction} than"
 
     def outcome(self, expect: Expectation, margin: float = MARGIN) -> Outcome:
         """Whether the ratio is where ``expect`` puts it, a factor ``1 + margin`` from one."""

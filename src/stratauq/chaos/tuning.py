@@ -17,7 +17,7 @@ PATIENCE = 15  # terms tried past the best size, on top of half that size
 
 # Multiples of each penalty's natural scale, which the unpenalised fit's error e sets: chance
 # covariances have the size sqrt(e / N), and the ridge penalty that suits noise is about e.
-L1_LADDER = (1.0, 2.0, 4.0)
+L1_LADDER = (0.125, 0.5, 1.5, 3.0)
 L2_LADDER = (0.3, 1.5)
 
 

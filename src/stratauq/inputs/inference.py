@@ -1,5 +1,7 @@
 """Laws taken from the runs themselves, for users who declare none."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -10,7 +12,7 @@ from stratauq.inputs.laws import Categorical, Law
 from stratauq.inputs.tables import is_text, some
 
 FEW_VALUES = 8  # up to this many distinct values, an input is discrete
-LOG_EVIDENCE = 3.0  # log-likelihood that a law in ln x must gain, since it depends on the origin
+EVIDENCE = 3.0  # the log-likelihood that a skewed law must gain over a symmetric one
 MISFIT = 1.36  # Kolmogorov's 5% point: a named law further than this from the runs is rejected
 FALSE_ALARM = 1e-3  # chance that independent inputs are called dependent, over all pairs
 
@@ -18,7 +20,7 @@ FALSE_ALARM = 1e-3  # chance that independent inputs are called dependent, over 
 def infer_laws(table: pd.DataFrame) -> dict[str, Law]:
     """A law for each column.
 
-    Text gets its observed frequencies. Numbers get the likeliest of a uniform, normal,
+    Text gets its observed frequencies. Numbers get the likeliest of a uniform, normal, Gumbel,
     log-uniform and lognormal law, or their observed values where none of those fits.
     """
     return {
@@ -61,27 +63,30 @@ def _quantity(values: NDArray[np.float64]) -> Law:
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) > FEW_VALUES:
         ordered = np.repeat(distinct, counts)
-        likelihood, law = _uniform_or_normal(ordered)
-        if ordered[0] > 0:
-            log_likelihood, log_law = _uniform_or_normal(np.log(ordered))
-            if log_likelihood - np.log(ordered).sum() > likelihood + LOG_EVIDENCE:
-                law = (
-                    stats.loguniform(*np.exp(log_law.support()))
-                    if log_law.dist.name == "uniform"
-                    else stats.lognorm(log_law.std(), scale=np.exp(log_law.mean()))
-                )
+        law, _ = max(_candidates(ordered), key=lambda c: c[0].logpdf(ordered).sum() - c[1])
         midpoints = (np.arange(len(ordered)) + 0.5) / len(ordered)
         if np.abs(law.cdf(ordered) - midpoints).max() * np.sqrt(len(ordered)) < MISFIT:
             return law
     return stats.rv_discrete(name="observed", values=(distinct, counts / counts.sum()))
 
 
-def _uniform_or_normal(ordered: NDArray[np.float64]) -> tuple[float, Law]:
-    """The likelier of the two for sorted values, and its log-likelihood."""
-    count = len(ordered)
-    gap = np.ptp(ordered) / (count - 1)  # the extremes fall short of the bounds by this much
-    width, deviation = np.ptp(ordered) + 2 * gap, ordered.std(ddof=1)
-    normal_width = deviation * np.sqrt(2 * np.pi * np.e)
-    if width < normal_width:
-        return -count * np.log(width), stats.uniform(ordered[0] - gap, width)
-    return -count * np.log(normal_width), stats.norm(ordered.mean(), deviation)
+def _candidates(ordered: NDArray[np.float64]) -> Iterator[tuple[Law, float]]:
+    """Laws fitted to sorted values, each with the log-likelihood that it must gain to be chosen."""
+    low, high = _bounds(ordered)
+    mean, deviation = ordered.mean(), ordered.std(ddof=1)
+    flat, bell = stats.uniform(low, high - low), stats.norm(mean, deviation)
+    yield flat, 0
+    yield bell, 0
+    spread = deviation * np.sqrt(6) / np.pi
+    yield stats.gumbel_r(mean - np.euler_gamma * spread, spread), EVIDENCE / 2
+    if ordered[0] > 0:
+        logs = np.log(ordered)
+        yield stats.loguniform(*np.exp(_bounds(logs))), EVIDENCE
+        # A positive, bell-shaped quantity is as likely to be lognormal as normal.
+        handicap = EVIDENCE if flat.entropy() < bell.entropy() else 0
+        yield stats.lognorm(logs.std(ddof=1), scale=np.exp(logs.mean())), handicap
+
+
+def _bounds(ordered: NDArray[np.float64]) -> tuple[float, float]:
+    gap = np.ptp(ordered) / (len(ordered) - 1)  # the extremes fall short of the bounds by this
+    return ordered[0] - gap, ordered[-1] + gap

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+# To use an environment that is already active, such as environment.yml's: make book VENV=
+VENV ?= .venv
+READY := $(if $(VENV),$(VENV)/.ready)
+
+export PATH := $(if $(VENV),$(abspath $(VENV))/bin:)$(PATH)
+export JUPYTER_PREFER_ENV_PATH := 1
+
+.PHONY: book test lint reproduce bench clean
+
+book: $(READY) ## execute every chapter and write _build/html
+	env jupyter-book build . --all -W --keep-going
+
+test: $(READY)
+	env python -m pytest -n auto --maxprocesses 4 -q
+
+lint: $(READY)
+	env ruff check .
+	env ruff format --check .
+	env mypy
+	env lint-imports
+
+reproduce: $(READY) ## remake the tables in data/; resumes if stopped
+	env python -m stratauq.cases.reproduce
+
+bench: $(READY) ## remake benchmarks/results, on an otherwise idle machine
+	env python -m pip install -q -c constraints.txt -e ".[bench]"
+	for script in benchmarks/bench_*.py; do python $$script || exit; done
+
+clean:
+	rm -rf _build
+
+# Commands start with `env` because make 3.81, as on macOS, otherwise ignores the PATH above.
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11+ is needed: make PYTHON=python3.12')"
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install -q -c constraints.txt -e ".[book,cluster,dev]"
+	touch $@

@@ -1,0 +1,223 @@
+"""Sparse polynomial chaos beside scikit-learn and OpenTURNS (pip install ".[bench]").
+
+Everything runs on one thread. A peer's time includes building its dense basis, which is done
+here with one vectorised product per term. Ours is the whole ``fit``, with Rank-PCE's penalties
+given. Errors are test MSE over variance. Name parts to run only those: solvers, largest, truss,
+prediction, scaling.
+"""
+
+import multiprocessing
+import sys
+import tracemalloc
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+import openturns as ot
+import pandas as pd
+from functions import truss_inputs
+from harness import PUBLIC_DATA, peak_gigabytes, record, timed
+from numpy.polynomial import legendre
+from scipy import stats
+from sklearn.linear_model import Lars, OrthogonalMatchingPursuit
+
+import stratauq as sq
+from stratauq.cases import analytic
+from stratauq.chaos import basis_size
+
+ot.TBB.Disable()
+ot.Log.Show(ot.Log.NONE)
+SIZES = [(10, 8, 200, 50), (10, 8, 2000, 100), (15, 5, 750, 100), (45, 4, 750, 100)]
+PENALTIES = {"rank": {"l1": 1e-3, "l2": 1e-2}, "omp": {}, "lars": {}}
+
+
+def problem(n_inputs, n_runs, seed=0):
+    """Ackley in 10 inputs; otherwise a smooth function in which later inputs matter less."""
+    inputs = analytic.ackley_inputs(n_inputs)
+    X = sq.sample(inputs, n_runs, "random", seed)
+    if n_inputs == 10:
+        return inputs, X, analytic.ackley(X)
+    return inputs, X, np.exp(X.to_numpy() @ (0.2 / np.arange(1, n_inputs + 1)))
+
+
+def error(predicted, truth):
+    return f"{np.mean((np.ravel(predicted) - truth) ** 2) / np.var(truth):.1e}"
+
+
+def dense_basis(X, degree):
+    """Every nonconstant Legendre term, each as an earlier term times one factor."""
+    tables = legendre.legvander(X.to_numpy().T / 5, degree) * np.sqrt(2 * np.arange(degree + 1) + 1)
+    tables = np.ascontiguousarray(tables.transpose(0, 2, 1))
+    terms = np.empty((basis_size(X.shape[1], degree), len(X)))
+    degrees, count = np.zeros(len(terms), dtype=int), 1
+    terms[0] = 1
+    for table in tables:
+        earlier = degrees[:count]
+        for power in range(1, degree + 1):
+            (parents,) = np.nonzero(earlier <= degree - power)
+            rows = slice(count, count := count + len(parents))
+            np.multiply(terms[parents], table[power], out=terms[rows])
+            degrees[rows] = earlier[parents] + power
+    return terms[1:].T
+
+
+def ours(inputs, X, y, degree, solver, n_terms):
+    pce = sq.SparsePCE(inputs, degree=degree, solver=solver, n_terms=n_terms, **PENALTIES[solver])
+    return pce.fit(X, y)
+
+
+def theirs(X, y, degree, solver, n_terms):
+    peer = OrthogonalMatchingPursuit(n_nonzero_coefs=n_terms, precompute=False)
+    if solver == "lars":
+        peer = Lars(n_nonzero_coefs=n_terms, precompute=False, fit_path=False, copy_X=False)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return peer.fit(dense_basis(X, degree), y)
+
+
+def solvers():
+    rows, speedups = [], []
+    for d, degree, n_runs, n_terms in SIZES:
+        (inputs, X, y), (_, test, truth) = problem(d, n_runs), problem(d, 500, seed=1)
+        row, seconds = {"Inputs, degree, runs, terms": f"{d}, {degree}, {n_runs}, {n_terms}"}, {}
+        for label, solver in [("Rank-PCE", "rank"), ("OMP", "omp"), ("LARS", "lars")]:
+            seconds[solver], fit = timed(partial(ours, inputs, X, y, degree, solver, n_terms))
+            row[label] = f"{seconds[solver]:.3g} s ({error(fit.predict(test), truth)})"
+        peer = {}
+        for solver in ("omp", "lars"):
+            work = partial(theirs, X, y, degree, solver, n_terms)
+            peer[solver], fit = timed(work, repeats=3 if d == 15 or n_runs == 200 else 1)
+            score = error(fit.predict(dense_basis(test, degree)), truth)
+            row[f"scikit-learn {solver.upper()}"] = f"{peer[solver]:.3g} s ({score})"
+        peer["rank"] = min(peer.values())
+        speedups.append([peer[solver] / seconds[solver] for solver in PENALTIES])
+        rows.append(row)
+    labels = list(rows[0])[:4]
+    means = [f"{mean:.0f} times faster" for mean in stats.gmean(speedups)]
+    rows.append(dict(zip(labels, ["Geometric mean", *means], strict=True)))
+    rows.append(dict(zip(labels, ["Target", "10", "4", "4"], strict=True)))
+    record("chaos_solvers", rows)
+
+
+def measure_fit(peer, degree, n_inputs=45, n_runs=750):
+    (inputs, X, y), (_, test, truth) = problem(n_inputs, n_runs), problem(n_inputs, 500, seed=1)
+    if peer:
+        seconds, fit = timed(lambda: theirs(X, y, degree, "omp", 100), repeats=1)
+    else:
+        seconds, fit = timed(lambda: ours(inputs, X, y, degree, "rank", 100), repeats=2)
+    memory = peak_gigabytes()
+    return {
+        "Terms ranked": f"{basis_size(n_inputs, degree):,}",
+        "Seconds": seconds,
+        "Peak GB": memory,
+        "Error": error(fit.predict(dense_basis(test, degree) if peer else test), truth),
+    }
+
+
+def in_fresh_process(work, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def largest():
+    rank, omp = in_fresh_process(measure_fit, False, 5), in_fresh_process(measure_fit, True, 4)
+    rows = [
+        {"Fit": "Rank-PCE, degree 5", **rank, "Target": "under 1.5 GB, and faster than below"},
+        {"Fit": "scikit-learn OMP, degree 4", **omp},
+    ]
+    record("chaos_largest", rows)
+
+
+def openturns_lars(laws, X, y, degree):
+    """LARS with corrected leave-one-out selection, on each law's own polynomials."""
+    polynomials = [ot.StandardDistributionPolynomialFactory(law) for law in laws]
+    basis = ot.OrthogonalProductPolynomialFactory(polynomials)
+    size = basis.getEnumerateFunction().getBasisSizeFromTotalDegree(degree)
+    selection = ot.LeastSquaresMetaModelSelectionFactory(ot.LARS(), ot.CorrectedLeaveOneOut())
+    chaos = ot.FunctionalChaosAlgorithm(
+        ot.Sample(X.to_numpy()),
+        ot.Sample(np.asarray(y)[:, None]),
+        ot.JointDistribution(laws),
+        ot.FixedStrategy(basis, size),
+        ot.LeastSquaresStrategy(selection),
+    )
+    chaos.run()
+    return chaos.getResult()
+
+
+def openturns_adaptive(laws, X, y):
+    """Raise the degree until the leave-one-out error stops falling."""
+    best, lowest = None, np.inf
+    for degree in range(1, 10):
+        result = openturns_lars(laws, X, y, degree)
+        if (score := min(result.getErrorHistory())) >= lowest:
+            break
+        best, lowest = result, score
+    return best
+
+
+def truss():
+    if not (folder := PUBLIC_DATA / "truss").is_dir():
+        return print("Skipping the truss: its data set is not beside this checkout.")
+    train, test = (pd.read_csv(folder / f"truss_{part}.csv") for part in ("train", "validation"))
+    inputs = truss_inputs()
+    X, points = train[list(inputs)], test[list(inputs)]
+    laws = [
+        (ot.LogNormalMuSigma if law.dist.name == "lognorm" else ot.GumbelMuSigma)(
+            law.mean(), law.std()
+        ).getDistribution()
+        for law in inputs.values()
+    ]
+    peer, result = timed(lambda: openturns_adaptive(laws, X, train.Y))
+    predicted = result.getMetaModel()(points.to_numpy())
+    rows = [{"Fit": "OpenTURNS", "Seconds": peer, "Error": error(predicted, test.Y)}]
+    for label, given in [("SparsePCE, the same laws", inputs), ("SparsePCE, no laws given", None)]:
+        seconds, fit = timed(partial(sq.SparsePCE(given).fit, X, train.Y))
+        score = error(fit.predict(points), test.Y)
+        rows.append({"Fit": label, "Seconds": seconds, "Error": score, "Faster": peer / seconds})
+    rows[1]["Target"] = "7e-5, 2 times faster"
+    record("chaos_truss", rows)
+
+
+def prediction():
+    inputs, X, y = problem(10, 2000)
+    pce = ours(inputs, X, y, 8, "omp", 100)
+    (expansion,) = pce.expansions_
+    basis = ot.OrthogonalProductPolynomialFactory([ot.LegendreFactory()] * 10)
+    indices = np.zeros((101, 11), dtype=int)
+    owners, degrees = expansion.factors.inputs, expansion.factors.degrees
+    np.put_along_axis(indices[1:], owners[expansion.terms], degrees[expansion.terms], axis=1)
+    terms = [basis.build(basis.getEnumerateFunction().inverse(i[:10].tolist())) for i in indices]
+    function = ot.LinearCombinationFunction(terms, [expansion.mean, *expansion.coefficients])
+    points = sq.sample(inputs, 10**6, "random", 1)
+    scaled = ot.Sample(points.to_numpy() / 5)
+    peer, expected = timed(lambda: function(scaled), repeats=1)
+    seconds, found = timed(lambda: pce.predict(points))
+    tracemalloc.start()
+    pce.predict(points)
+    row = {
+        "OpenTURNS, s": peer,
+        "SparsePCE, s": seconds,
+        "Faster": peer / seconds,
+        "Target": 5,
+        "Largest difference": np.abs(np.ravel(expected) - found).max(),
+        "Peak MB, result included": tracemalloc.get_traced_memory()[1] / 1e6,
+    }
+    tracemalloc.stop()
+    record("chaos_prediction", [row])
+
+
+def scaling():
+    rows = []
+    for d, n_runs in [(10, 200), (10, 2000), (10, 20_000), (100, 200), (1000, 200)]:
+        (inputs, X, y), (_, test, truth) = problem(d, n_runs), problem(d, 500, seed=1)
+        seconds, fit = timed(partial(sq.SparsePCE(inputs).fit, X, y), repeats=1)
+        score = error(fit.predict(test), truth)
+        rows.append({"Inputs": d, "Runs": n_runs, "Seconds": seconds, "Error": score})
+    record("chaos_scaling", rows)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["solvers", "largest", "truss", "prediction", "scaling"]:
+        globals()[part]()

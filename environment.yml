@@ -1,0 +1,13 @@
+# From the checkout: micromamba create -f environment.yml, activate it, then make book VENV=
+name: stratauq
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - make
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - --editable .[book,cluster,dev]
+      - jupyterlab

@@ -1,0 +1,12 @@
+"""``make reproduce``: remake the tables in data/, or only those of the cases named."""
+
+import importlib
+import sys
+
+# Later studies read the tables of earlier cases.
+CASES = ("waterflood", "co2", "channels")
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or CASES:
+        print(f"Remaking the tables of {name}", file=sys.stderr)
+        importlib.import_module(f"stratauq.cases.{name}").reproduce()
