@@ -34,5 +34,5 @@ clean:
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11+ is needed: make PYTHON=python3.12')"
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install -q -c constraints.txt -e ".[book,cluster,dev]"
+	$(VENV)/bin/python -m pip install -q -c constraints.txt -e ".[book,dev]"
 	touch $@

@@ -9,5 +9,5 @@ dependencies:
   - pip
   - pip:
       - --constraint constraints.txt
-      - --editable .[book,cluster,dev]
+      - --editable .[book,dev]
       - jupyterlab

@@ -163,20 +163,28 @@ def truss():
     train, test = (pd.read_csv(folder / f"truss_{part}.csv") for part in ("train", "validation"))
     inputs = truss_inputs()
     X, points = train[list(inputs)], test[list(inputs)]
+    # The peer does best, as we do, with polynomials in the logarithm of a lognormal input.
+    logs = [name for name, law in inputs.items() if law.dist.name == "lognorm"]
     laws = [
-        (ot.LogNormalMuSigma if law.dist.name == "lognorm" else ot.GumbelMuSigma)(
-            law.mean(), law.std()
-        ).getDistribution()
-        for law in inputs.values()
+        ot.Normal(np.log(law.median()), law.args[0])
+        if name in logs
+        else ot.GumbelMuSigma(law.mean(), law.std()).getDistribution()
+        for name, law in inputs.items()
     ]
-    peer, result = timed(lambda: openturns_adaptive(laws, X, train.Y))
-    predicted = result.getMetaModel()(points.to_numpy())
-    rows = [{"Fit": "OpenTURNS", "Seconds": peer, "Error": error(predicted, test.Y)}]
+    peer_X, peer_points = (table.assign(**np.log(table[logs])) for table in (X, points))
+    rows = []
+    # By default OpenTURNS leaves the LARS path as soon as its error estimate doubles.
+    for label, factor in [("OpenTURNS, its early stop", 2.0), ("OpenTURNS, whole path", 1e30)]:
+        ot.ResourceMap.SetAsScalar("LeastSquaresMetaModelSelection-MaximumErrorFactor", factor)
+        peer, result = timed(lambda: openturns_adaptive(laws, peer_X, train.Y))
+        predicted = result.getMetaModel()(peer_points.to_numpy())
+        rows.append({"Fit": label, "Seconds": peer, "Error": error(predicted, test.Y)})
+    peer = min(row["Seconds"] for row in rows)
     for label, given in [("SparsePCE, the same laws", inputs), ("SparsePCE, no laws given", None)]:
         seconds, fit = timed(partial(sq.SparsePCE(given).fit, X, train.Y))
         score = error(fit.predict(points), test.Y)
         rows.append({"Fit": label, "Seconds": seconds, "Error": score, "Faster": peer / seconds})
-    rows[1]["Target"] = "7e-5, 2 times faster"
+    rows[2]["Target"] = "7e-5, 2 times faster"
     record("chaos_truss", rows)
 
 

@@ -99,9 +99,19 @@ class Comparison:
             }
         )
 
-    def ratio(self, method: str, rival: str) -> Ratio:
+    def errors_at(self, n_terms: int) -> pd.DataFrame:
+        """Test error after ``n_terms`` picks, whatever cross-validation chose."""
+        return pd.DataFrame(
+            {
+                method: [path["error"].asof(n_terms) for path in paths]
+                for method, paths in self.paths.items()
+            }
+        )
+
+    def ratio(self, method: str, rival: str, at: int | None = None) -> Ratio:
         """The error of ``method`` over that of ``rival``, paired by repeat."""
-        return Ratio.of(f"{method} / {rival}", self.errors[method], self.errors[rival])
+        errors = self.errors if at is None else self.errors_at(at)
+        return Ratio.of(f"{method} / {rival}", errors[method], errors[rival])
 
     def bands(self, methods: Sequence[str] = tuple(SOLVERS), by: str = "n_terms") -> pd.DataFrame:
         """The 10%, 50% and 90% points of the error over repeats, by N_D or by ``n_nonzero``."""
@@ -133,17 +143,15 @@ class Comparison:
         """What each ingredient does, as a Markdown list. Needs the ``VARIANTS``."""
 
         def effect(having: str, lacking: str) -> str:
-            return f"{self.ratio(having, lacking).in_words} without"
+            solver = having.split(",")[0]
+            return f"{solver} has an error {self.ratio(having, lacking).in_words} its error without"
 
         return (
-            "- **The ranking.** With it, Rank-PCE's error is "
-            f"{effect('Rank-PCE', 'Rank-PCE, plain correlation')}, and OMP's is "
+            f"- **With the ranking,** {effect('Rank-PCE', 'Rank-PCE, plain correlation')}. "
             f"{effect('OMP, ranked', 'OMP')}.\n"
-            "- **The penalty.** With it, Rank-PCE's error is "
-            f"{effect('Rank-PCE', 'Rank-PCE, no penalty')}, and OMP's is "
+            f"- **With the penalty,** {effect('Rank-PCE', 'Rank-PCE, no penalty')}. "
             f"{effect('OMP, penalised', 'OMP')}.\n"
-            "- **A least-squares refit.** With it, Rank-PCE's error is "
-            f"{effect('Rank-PCE, refit', 'Rank-PCE')}, and that of LARS is "
+            f"- **With a least-squares refit,** {effect('Rank-PCE, refit', 'Rank-PCE')}. "
             f"{effect('LARS, refit', 'LARS')}."
         )
 

@@ -17,7 +17,7 @@ from stratauq.chaos.terms import MAX_TERMS, Truncation
 from stratauq.errors import LimitError
 
 MAX_BYTES = 4e9
-FEW_TERMS = 300  # below this, one matrix-vector product beats a further split
+FEW_VALUES = 100_000  # up to this many, one matrix-vector product beats a further split
 SMALLER = "Lower degree, set q below 1, or set max_interaction."
 
 
@@ -37,6 +37,7 @@ class ImplicitBasis:
                 f"The basis would have {self.size + 1:,} terms, and the limit is {MAX_TERMS:,}. "
                 + SMALLER
             )
+        self._few_terms = max(100, FEW_VALUES // len(columns[0]))
         self._parts = [np.zeros((1, truncation.width), dtype=np.intp)]
         self._blocks = list(self._split(everything)) if self.size else []
         self._halves = np.concatenate(self._parts)
@@ -47,22 +48,26 @@ class ImplicitBasis:
                 f"limit is {MAX_BYTES / 1e9:.0f} GB. " + SMALLER
             )
         self._table = factors(columns)
-        self._values = term_values(self._table, self._halves, np.float32)
+        values = term_values(self._table, self._halves, np.float32)
         layout = [(a.start, b.start, a.stop - a.start, b.stop - b.start) for a, b in self._blocks]
         self._tall, self._wide, heights, self._widths = np.array(layout, int).reshape(-1, 4).T
         self._offsets = np.concatenate([[0], np.cumsum(heights * self._widths)])
-        self._spans = list(map(slice, self._offsets[:-1].tolist(), self._offsets[1:].tolist()))
+        self._sums = np.empty(self.size, dtype=np.float32)
+        self._products = [
+            (values[many], values[few], sums.reshape(-1, few.stop - few.start))
+            for (many, few), sums in zip(
+                self._blocks, np.split(self._sums, self._offsets[1:-1]), strict=False
+            )
+        ]
 
     def project(self, vector: NDArray, squared: bool = False) -> NDArray:
         """The sum over runs of ``vector`` times each term, or times each term's square."""
-        sums = np.empty(self.size, dtype=np.float32)
         vector = vector.astype(np.float32)
-        for (many, few), span in zip(self._blocks, self._spans, strict=True):
-            left, right = self._values[many], self._values[few]
+        for left, right, sums in self._products:
             if squared:
                 left, right = np.square(left), np.square(right)
-            np.dot(left, (right * vector).T, out=sums[span].reshape(len(left), len(right)))
-        return sums
+            left.dot((right * vector).T, sums)
+        return self._sums.copy()
 
     def products(self, per_factor: NDArray) -> NDArray:
         """For each term, the product of a quantity given for each factor."""
@@ -96,7 +101,7 @@ class ImplicitBasis:
 
     def _split(self, inputs: range) -> Iterator[tuple[slice, slice]]:
         """Pairs of row ranges, the longer first, whose products are the terms in ``inputs``."""
-        if len(inputs) == 1 or self.truncation.width == 1 or self._count(inputs) <= FEW_TERMS:
+        if len(inputs) == 1 or self.truncation.width == 1 or self._count(inputs) <= self._few_terms:
             yield self._keep(self.truncation.terms(self.factors, inputs)), slice(0, 1)
             return
         halves = inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :]

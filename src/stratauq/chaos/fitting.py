@@ -1,6 +1,5 @@
 """Fit one output: choose the basis, tune the solver on it, and run the final path."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,9 +22,12 @@ from stratauq.chaos.univariate import (
 )
 from stratauq.inputs.laws import Categorical, Inputs
 
-AUTO_DEGREES = (1, 2, 3, 4, 6, 8, 10, 12, 16, 20)
-AUTO_Q = (1.0, 0.75, 0.5)  # the first that keeps the basis within AUTO_BASIS is used
+AUTO_DEGREES = (2, 3, 4, 6, 8, 10, 12, 16, 20)
+ALWAYS_TRIED = 4
+AUTO_Q = (1.0, 0.75, 0.5)  # the first whose basis is small enough is used
 AUTO_BASIS = 20_000
+PROMISING = 0.8  # unless the last degree cut the error to this share,
+PROBE_BASIS = 1_000  # the next lowers q to stay within this many terms
 AUTO_MAX_TERMS = 500
 IDLE_DEGREES = 2  # an odd or even function gains nothing from every other degree
 
@@ -85,12 +87,13 @@ def fit_output(design: Design, y: NDArray, settings: Settings) -> Fit:
 
 
 def _choose(design: Design, y: NDArray, settings: Settings) -> tuple[ImplicitBasis, Trial]:
-    bases = _candidate_bases(design, y, settings)
-    if settings.degree and settings.n_terms and not (settings.choose_l1 or settings.choose_l2):
-        return next(bases), Trial(settings.solver, settings.n_terms, np.nan)
+    """The basis asked for, or else the best of rising degrees, with the solver tuned on it."""
     masks = held_out_masks(y, np.random.default_rng(settings.seed))
 
-    def attempt(basis: ImplicitBasis) -> tuple[ImplicitBasis, Trial]:
+    def attempt(factors: Factors, truncation: Truncation) -> tuple[ImplicitBasis, Trial]:
+        basis = ImplicitBasis(factors, truncation, design.columns)
+        if settings.degree and settings.n_terms and not (settings.choose_l1 or settings.choose_l2):
+            return basis, Trial(settings.solver, settings.n_terms, np.nan)
         return basis, tune(
             [Problem(basis, y, mask) for mask in masks],
             settings.solver,
@@ -100,26 +103,21 @@ def _choose(design: Design, y: NDArray, settings: Settings) -> tuple[ImplicitBas
             choose_l2=settings.choose_l2,
         )
 
-    best, idle = attempt(next(bases)), 0
-    for candidate in map(attempt, bases):
-        best, idle = (candidate, 0) if candidate[1].beats(best[1]) else (best, idle + 1)
-        if idle >= IDLE_DEGREES and candidate[0].truncation.degree >= 4:
+    first = Truncation(settings.degree or 1, settings.q or 1.0, settings.max_interaction)
+    best = attempt(design.factors(first.degree, y, settings.chebyshev), first)
+    idle, promising = 0, True
+    for degree in () if settings.degree else AUTO_DEGREES:
+        factors = design.factors(degree, y, settings.chebyshev)
+        options = (settings.q,) if settings.q else AUTO_Q
+        for q in options:
+            generous = promising or degree <= ALWAYS_TRIED or q == options[-1]
+            room = AUTO_BASIS if generous else PROBE_BASIS
+            truncation = Truncation(degree, q, settings.max_interaction)
+            if truncation.count(function.degrees for function in factors.functions) <= room:
+                basis, trial = attempt(factors, truncation)
+                promising = trial.error < PROMISING * best[1].error
+                best, idle = ((basis, trial), 0) if trial.beats(best[1]) else (best, idle + 1)
+                break
+        if idle >= IDLE_DEGREES and degree >= ALWAYS_TRIED:
             break
     return best
-
-
-def _candidate_bases(design: Design, y: NDArray, settings: Settings) -> Iterator[ImplicitBasis]:
-    """The one basis asked for, or else bases of rising degree and bounded size."""
-    if settings.degree:
-        truncation = Truncation(settings.degree, settings.q or 1.0, settings.max_interaction)
-        factors = design.factors(settings.degree, y, settings.chebyshev)
-        yield ImplicitBasis(factors, truncation, design.columns)
-        return
-    for degree in AUTO_DEGREES:
-        factors = design.factors(degree, y, settings.chebyshev)
-        for q in (settings.q,) if settings.q else AUTO_Q:
-            truncation = Truncation(degree, q, settings.max_interaction)
-            size = truncation.count(function.degrees for function in factors.functions)
-            if size <= AUTO_BASIS or degree == 1:
-                yield ImplicitBasis(factors, truncation, design.columns)
-                break

@@ -1,13 +1,32 @@
-"""``stratauq sweep``."""
+"""The ``stratauq`` command. Scientific packages are imported only once a command needs them."""
 
 import argparse
 import re
+import sys
+from collections.abc import Sequence
 
 from stratauq.errors import ParameterError, StratauqError
 
 
-def add_commands(commands: argparse._SubParsersAction) -> None:
-    """Declare the command's arguments."""
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    arguments = _parser().parse_args(argv)
+    try:
+        arguments.command(arguments)
+    except (StratauqError, OSError) as error:
+        print(f"stratauq: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("stratauq: stopped. The same command carries on from here.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="stratauq", description="Forecasts with error bars from few simulator runs."
+    )
+    commands = parser.add_subparsers(title="commands", required=True)
     sweep = commands.add_parser("sweep", help="run a notebook over a grid of parameters")
     sweep.add_argument("notebook", help="an .ipynb file with a parameters cell")
     sweep.add_argument(
@@ -20,6 +39,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     sweep.add_argument("--out", required=True, metavar="DIR", help="the folder for results.csv")
     sweep.add_argument("--workers", type=int, help="runs at once (default: one per core)")
     sweep.set_defaults(command=_sweep)
+    return parser
 
 
 def _sweep(arguments: argparse.Namespace) -> None:
