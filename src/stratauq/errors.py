@@ -39,3 +39,10 @@ class RunError(StratauqError, RuntimeError):
 
 class DependentInputsError(InputError):
     """Inputs that vary together, where a result is defined for independent ones only."""
+
+
+def require_positive(**values: float) -> None:
+    """Refuse any of the named settings that is not a finite number above zero."""
+    for name, value in values.items():
+        if not 0 < value < float("inf"):
+            raise InputError(f"{name} must be a finite number above 0, got {value!r}.")

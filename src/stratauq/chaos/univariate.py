@@ -91,7 +91,9 @@ def sorted_contrasts(law: Categorical, codes: NDArray, y: NDArray) -> Contrasts:
     """
     probabilities = np.array(law.probabilities)
     codes = codes.astype(np.intp)
-    means = np.bincount(codes, y) / np.bincount(codes)
+    # A level with no run, as in a fold of a cross-validation, sits at the overall mean.
+    counts = np.bincount(codes, minlength=len(probabilities))
+    means = np.bincount(codes, y - y.mean(), len(counts)) / np.maximum(counts, 1)
     order = np.lexsort((np.array(list(map(str, law.levels))), means.round(10)))
     *_, table = _lanczos(np.argsort(order).astype(float), probabilities, len(order))
     return Contrasts(table, np.ones(len(table), dtype=int), table**4 @ probabilities)

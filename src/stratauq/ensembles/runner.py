@@ -1,20 +1,22 @@
 """Run a model over a design."""
 
-import json
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import joblib
-import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from stratauq.ensembles.store import RunStore, run_key
+from stratauq.ensembles.dispatch import Model, Row, Start, attempt, dispatch
+from stratauq.ensembles.locks import Claims
+from stratauq.ensembles.store import Outcome, RunStore, run_key
+from stratauq.ensembles.workers import in_processes, in_this_process
 from stratauq.errors import InputError, RunError
 
-Model = Callable[[dict[str, Any]], Mapping[str, Any]]
+EXECUTOR_QUEUE = 1000  # runs handed at once to an executor, whose size is not known
 
 
 def run_ensemble(
@@ -24,8 +26,11 @@ def run_ensemble(
     *,
     version: str | None = None,
     workers: int | None = None,
+    executor: Executor | None = None,
+    isolate: bool = False,
     progress: bool = True,
     keep_failed: bool = False,
+    retry_failed: bool = True,
 ) -> pd.DataFrame:
     """Run ``model`` on each row of ``design`` that ``store`` does not already hold.
 
@@ -37,17 +42,25 @@ def run_ensemble(
         One row a run. A run is known by its values, not its position.
     store
         A file that receives each result as it arrives, so that an interrupted or extended
-        ensemble runs only what is missing. Failed runs are not stored, and so are tried again.
+        ensemble runs only what is missing. Processes that use one store share the work.
     version
         Required with ``store``: any text that you change whenever the model changes. Only runs
         of the same version are reused, and those of other versions are kept.
     workers
-        Processes to use; by default one per core.
+        Runs at once; by default one per core. Each has one BLAS thread, so that the results do
+        not depend on this number. With ``executor``, the most runs handed to it at once.
+    executor
+        Any ``concurrent.futures.Executor`` to do the runs, such as ``cluster(address)`` gives.
+        It is left open.
+    isolate
+        Use a worker process even if ``workers`` is 1, so that a crash fails only its own run.
     progress
         Whether to show a progress bar.
     keep_failed
         By default a failure raises ``RunError`` once all other runs are done. If set, the
         failed rows are returned instead, with their reason in an ``error`` column.
+    retry_failed
+        Whether the runs that ``store`` records as failed are tried again.
 
     Returns
     -------
@@ -61,51 +74,65 @@ def run_ensemble(
         )
     if not isinstance(design, pd.DataFrame) or design.columns.has_duplicates:
         raise InputError("The design must be a DataFrame with one uniquely named column an input.")
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be at least 1, got {workers}.")
+    at_once = count_workers(workers, EXECUTOR_QUEUE if executor else None)
     records = design.to_dict("records")
-    keys = [run_key(row) for row in records]
+    try:
+        keys = [run_key(row) for row in records]
+    except TypeError as error:
+        raise InputError(f"A design holds numbers, text and lists of them. {error}.") from None
     rows = dict(zip(keys, records, strict=True))
-    failures: dict[str, str] = {}
-    with closing(RunStore(store, version or "")) as runs:
-        results = {key: outputs for key in rows if (outputs := runs.get(key)) is not None}
-        missing = [key for key in rows if key not in results]
-        pool = joblib.Parallel(
-            max(1, min(workers or joblib.cpu_count(), len(missing))),
-            return_as="generator_unordered",
-            batch_size=1,  # a finished run must not wait for the rest of a batch to be stored
-        )
-        finished = pool(joblib.delayed(_attempt)(model, key, rows[key]) for key in missing)
-        quiet = not (progress and missing)
-        for key, outcome in tqdm(finished, total=len(missing), unit="run", disable=quiet):
-            if isinstance(outcome, str):
-                failures[key] = outcome
-            else:
-                runs.put(key, outcome)
-                results[key] = outcome
+    with ExitStack() as stack:
+        runs = stack.enter_context(closing(RunStore(store, version or "")))
+        outcomes = _recorded(rows, runs, retry_failed)
+        if missing := {key: row for key, row in rows.items() if key not in outcomes}:
+            claims = stack.enter_context(closing(Claims(store, version or "")))
+            start = stack.enter_context(_starter(model, at_once, len(missing), executor, isolate))
+            ended = stack.enter_context(closing(dispatch(start, at_once, missing, runs, claims)))
+            bar = tqdm(total=len(rows), initial=len(outcomes), unit="run", disable=not progress)
+            stack.enter_context(bar)
+            failed = 0
+            for key, outcome in ended:
+                outcomes[key] = outcome
+                if isinstance(outcome, str):
+                    bar.set_postfix(failed=(failed := failed + 1), refresh=False)
+                bar.update()
+    failures = [key for key in rows if isinstance(outcomes[key], str)]
     if failures and not keep_failed:
-        key, reason = next(iter(failures.items()))
         raise RunError(
-            f"{len(failures)} of {len(rows)} runs failed, such as {key}: {reason}\n"
+            f"{len(failures)} of {len(rows)} runs failed, such as {failures[0]}: "
+            f"{outcomes[failures[0]]}\n"
             + ("The others are stored. " if store else "")
             + "Mend the model, or pass keep_failed=True to get the table with the failures marked."
         )
-    outcomes = [results[key] if key in results else {"error": failures[key]} for key in keys]
-    return pd.concat([design, pd.DataFrame(outcomes, index=design.index)], axis=1)
+    return pd.concat([design, tabulate([outcomes[key] for key in keys], design.index)], axis=1)
 
 
-def _attempt(model: Model, key: str, row: dict[str, Any]) -> tuple[str, dict[str, Any] | str]:
-    """One run's outputs as plain data, or the reason why it failed."""
-    try:
-        outputs = model(dict(row))
-        if not isinstance(outputs, Mapping) or set(outputs) & set(row):
-            raise TypeError("a model returns a dict of outputs, named differently from its inputs")
-        return key, json.loads(json.dumps(dict(outputs), default=_plain))
-    except Exception as error:  # whatever goes wrong in one run, the others go on
-        return key, f"{type(error).__name__}: {error}"
+def count_workers(workers: int | None, default: int | None = None) -> int:
+    """``workers`` if it is given and possible, or else ``default``, or else one per core."""
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be at least 1, got {workers}.")
+    return workers or default or joblib.cpu_count()
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    raise TypeError(f"an output must be a number, text or an array, not {type(value).__name__}")
+def tabulate(outcomes: list[Outcome], index: pd.Index) -> pd.DataFrame:
+    """One row an outcome. The reasons of any failures come last, as the column ``error``."""
+    table = pd.DataFrame([{} if isinstance(x, str) else x for x in outcomes], index=index)
+    if any(isinstance(x, str) for x in outcomes):
+        table["error"] = [x if isinstance(x, str) else x.get("error") for x in outcomes]
+    return table
+
+
+def _recorded(rows: Mapping[str, Row], store: RunStore, retry_failed: bool) -> dict[str, Outcome]:
+    failures = {} if retry_failed else store.failures()
+    outcomes: dict[str, Outcome] = {key: failures[key] for key in rows if key in failures}
+    return outcomes | {key: outputs for key in rows if (outputs := store.get(key)) is not None}
+
+
+def _starter(
+    model: Model, at_once: int, runs: int, executor: Executor | None, isolate: bool
+) -> AbstractContextManager[Start]:
+    if executor is not None:
+        return nullcontext(partial(executor.submit, attempt, model))
+    if at_once == 1 and not isolate:
+        return in_this_process(model)
+    return in_processes(model, min(at_once, runs))

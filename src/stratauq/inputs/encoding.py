@@ -23,7 +23,7 @@ def encode(table: pd.DataFrame, laws: Inputs, declared: bool) -> list[NDArray[np
         if isinstance(law, Categorical):
             columns.append(level_codes(column, law.levels).astype(float))
             continue
-        values = _numbers(column)
+        values = numbers(column)
         if (outside := _outside(values, law, declared)).any():
             low, high = law.support()
             raise SupportError(
@@ -35,7 +35,8 @@ def encode(table: pd.DataFrame, laws: Inputs, declared: bool) -> list[NDArray[np
     return columns
 
 
-def _numbers(column: pd.Series) -> NDArray[np.float64]:
+def numbers(column: pd.Series) -> NDArray[np.float64]:
+    """A column as floats; text that is not a number is refused."""
     if not is_text(column):
         return column.to_numpy(dtype=float)
     values = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(dtype=float)

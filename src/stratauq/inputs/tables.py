@@ -129,6 +129,8 @@ def _table(estimator: Any, X: Any, names: Sequence[str] | None) -> pd.DataFrame:
                 f"{len(names)} features as input: {some(names, 12)}."
             )
         table = pd.DataFrame(values, columns=list(names), copy=False).infer_objects()
+    if {dtype.kind for dtype in table.dtypes} == {"f"} and np.isfinite(table.to_numpy(float)).all():
+        return table
     for name, column in table.items():
         values = column.to_numpy()
         unusable = ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)

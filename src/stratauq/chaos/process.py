@@ -1,0 +1,161 @@
+"""Gaussian-process regression for any kernel, with its parameters learned from the runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, optimize
+from scipy.linalg import lapack
+
+from stratauq.chaos.warp import Warp
+
+TUNING_RUNS = 300  # the kernel is learned from at most this many runs,
+MAX_RUNS = 3000  # and then conditioned on at most this many
+JITTER = 2e-14  # times the number of runs: keeps the matrix positive definite in floating point
+MAX_ITERATIONS = 120
+BEND_SD = 2.5
+CHUNK_VALUES = 500_000
+
+
+class Kernel(Protocol):
+    """A covariance between points, which are the columns of an array of features."""
+
+    def __call__(self, first: NDArray, second: NDArray) -> NDArray: ...
+
+    def diagonal(self, points: NDArray) -> NDArray: ...
+
+
+class Family(Protocol):
+    """Kernels indexed by parameters whose prior is standard normal."""
+
+    def start(self, points: NDArray, t: NDArray) -> NDArray: ...
+
+    def kernel(self, parameters: NDArray) -> Any: ...
+
+    def gram(
+        self, parameters: NDArray, points: NDArray
+    ) -> tuple[NDArray, Callable[[NDArray], NDArray]]:
+        """The kernel matrix, and the map from a derivative by it to one by the parameters."""
+
+
+@dataclass(frozen=True)
+class Process:
+    """The posterior of t = warp(y), whose prior covariance is scale (kernel / size + 1 + noise)."""
+
+    kernel: Kernel
+    warp: Warp
+    points: NDArray
+    targets: NDArray
+    size: float
+    noise: float
+
+    @cached_property
+    def _factor(self) -> NDArray:
+        matrix = self.kernel(self.points, self.points) / self.size + 1
+        floor = JITTER * len(matrix) * matrix.diagonal()
+        return linalg.cholesky(matrix + np.diag(self.noise + floor), lower=True)
+
+    @cached_property
+    def weights(self) -> NDArray:
+        """The posterior mean is ``level`` plus these times the kernel at the training points."""
+        return (
+            linalg.cho_solve((self._factor, True), self.targets - self.targets.mean()) / self.size
+        )
+
+    @property
+    def level(self) -> float:
+        """The constant of the posterior mean."""
+        return float(self.targets.mean() + self.weights.sum() * self.size)
+
+    @cached_property
+    def scale(self) -> float:
+        """The prior variance that the runs make likeliest."""
+        centred = self.targets - self.targets.mean()
+        return float(centred @ self.weights * self.size / (len(centred) - 1))
+
+    def mean(self, points: NDArray) -> NDArray:
+        """The posterior mean of t."""
+        parts = [self.kernel(chunk, self.points) @ self.weights for chunk in self._chunks(points)]
+        return self.level + np.concatenate(parts)
+
+    def variance(self, points: NDArray) -> NDArray:
+        """The posterior variance of t in a new run, noise included."""
+        known = [np.sum(self._whitened(chunk) ** 2, axis=0) for chunk in self._chunks(points)]
+        left = self.kernel.diagonal(points) / self.size + 1 - np.concatenate(known)
+        return self.scale * (np.maximum(left, JITTER * len(self.targets)) + self.noise)
+
+    def covariance(self, points: NDArray) -> NDArray:
+        """The posterior covariance of t, without noise."""
+        whitened = self._whitened(points)
+        return self.scale * (self.kernel(points, points) / self.size + 1 - whitened.T @ whitened)
+
+    def _whitened(self, points: NDArray) -> NDArray:
+        cross = self.kernel(points, self.points).T / self.size + 1
+        return linalg.solve_triangular(self._factor, cross, lower=True, check_finite=False)
+
+    def _chunks(self, points: NDArray) -> list[NDArray]:
+        step = max(64, CHUNK_VALUES // len(self.targets))
+        starts = range(0, points.shape[1], step)
+        return [np.ascontiguousarray(points[:, start : start + step]) for start in starts]
+
+
+def fit_process(family: Family, points: NDArray, y: NDArray, warped: bool) -> Process:
+    """The most probable kernel, noise and, if ``warped``, output scale."""
+    shuffled = np.random.default_rng(0).permutation(len(y))
+    few, kept = np.sort(shuffled[:TUNING_RUNS]), np.sort(shuffled[:MAX_RUNS])
+    plain, sample = Warp.spanning(y), np.ascontiguousarray(points[:, few])
+    u = plain(y[few])
+    found = np.append(family.start(sample, u), [np.log(0.03), 0.0])
+    if np.ptp(u):
+        bounds = [(-8.0, 8.0)] * (len(found) - 2) + [(-36.0, 6.0), (-16.0 * warped, 16.0 * warped)]
+        options = {
+            "maxiter": MAX_ITERATIONS,
+            "maxfun": 2 * MAX_ITERATIONS,
+            "ftol": 1e-7,
+            "maxcor": 30,
+        }
+        found = optimize.minimize(
+            _cost, found, (family, sample, u), "L-BFGS-B", True, bounds=bounds, options=options
+        ).x
+    kernel, warp = family.kernel(found[:-2]), Warp.spanning(y, float(found[-1]))
+    size = float(kernel.diagonal(sample).mean()) or 1.0
+    points = np.ascontiguousarray(points[:, kept])
+    return Process(kernel, warp, points, warp(y[kept]), size, float(np.exp(found[-2])))
+
+
+def _cost(found: NDArray, family: Family, points: NDArray, u: NDArray) -> tuple[float, NDArray]:
+    """Minus the log posterior, with the scale at its best, and its gradient."""
+    parameters, noise, bend, n = found[:-2], np.exp(found[-2]), found[-1], len(u)
+    gram, pull_back = family.gram(parameters, points)
+    size = np.trace(gram) / n or 1.0
+    matrix = gram / size + 1
+    matrix.flat[:: n + 1] += noise + JITTER * n * matrix.diagonal()
+    factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    if failed:
+        return 1e10, np.zeros(len(found))
+    # The warp's derivatives by its bend are smooth, so a central difference is exact enough.
+    (t, t_up, t_down), (jacobian, up, down) = zip(
+        *(_warped(u, bend + step) for step in (0, 1e-4, -1e-4)), strict=True
+    )
+    weights = lapack.dpotrs(factor, t, lower=True)[0]
+    scale = t @ weights / n
+    cost = n / 2 * np.log(scale) + np.log(factor.diagonal()).sum() - jacobian
+    lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    by_matrix = lower + lower.T - np.outer(weights, weights / scale)
+    by_matrix.flat[:: n + 1] -= lower.diagonal()
+    by_noise = np.trace(by_matrix) * noise / 2
+    by_matrix.flat[:: n + 1] -= np.vdot(by_matrix, gram) / (size * n)
+    by_bend = (weights @ (t_up - t_down) / scale - (up - down)) / 2e-4
+    gradient = pull_back(by_matrix) / (2 * size) + parameters
+    prior = (parameters @ parameters + (bend / BEND_SD) ** 2) / 2
+    return cost + prior, np.append(gradient, [by_noise, by_bend + bend / BEND_SD**2])
+
+
+def _warped(u: NDArray, bend: float) -> tuple[NDArray, float]:
+    """The centred warped outputs, and the logarithm of the warp's Jacobian."""
+    warp = Warp(0.0, 1.0, bend)
+    t = warp(u)
+    return t - t.mean(), -np.log(warp.slope(t)).sum()

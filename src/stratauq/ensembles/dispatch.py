@@ -1,0 +1,92 @@
+"""Hand runs to an executor, and store each as it ends."""
+
+import json
+from collections import deque
+from collections.abc import Callable, Generator, Mapping
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from stratauq.ensembles.locks import Claims
+from stratauq.ensembles.store import Outcome, RunStore
+from stratauq.errors import RunError, StratauqError
+
+Row = dict[str, Any]
+Model = Callable[[Row], Mapping[str, Any]]
+Start = Callable[[Row], Future[Outcome]]
+
+PATIENCE = 0.2  # seconds between looks at the runs that another process has claimed
+
+
+def attempt(model: Model, row: Row) -> Outcome:
+    """One run's outputs as plain data, or the reason why it failed."""
+    try:
+        outputs = model(dict(row))
+        if not isinstance(outputs, Mapping) or set(outputs) & set(row):
+            raise TypeError("a model returns a dict of outputs, named differently from its inputs")
+        return json.loads(json.dumps(dict(outputs), default=_plain))
+    except (Exception, SystemExit) as error:  # whatever goes wrong in one run, the others go on
+        return reason(error)
+
+
+def reason(error: BaseException) -> str:
+    """An error as a table shows it."""
+    return str(error) if isinstance(error, StratauqError) else f"{type(error).__name__}: {error}"
+
+
+def dispatch(
+    start: Start, at_once: int, rows: Mapping[str, Row], store: RunStore, claims: Claims
+) -> Generator[tuple[str, Outcome], None, None]:
+    """Yield each run's key and outcome once it is stored, by this process or by another."""
+    waiting, elsewhere = deque(rows), list[str]()
+    running: dict[Future[Outcome], str] = {}
+    ended: SimpleQueue[Future[Outcome]] = SimpleQueue()
+    try:
+        while waiting or running or elsewhere:
+            if waiting and len(running) < at_once and ended.empty():
+                key = waiting.popleft()
+                if not claims.take(key):
+                    elsewhere.append(key)
+                elif (outputs := store.get(key)) is not None:
+                    claims.release(key)
+                    yield key, outputs
+                else:
+                    future = start(rows[key])
+                    running[future] = key
+                    future.add_done_callback(ended.put)
+                continue
+            try:
+                future = ended.get(timeout=PATIENCE)
+            except Empty:
+                waiting.extend(elsewhere)
+                elsewhere.clear()
+                continue
+            store.put(running[future], outcome := _outcome(future))
+            claims.release(key := running.pop(future))
+            yield key, outcome
+    finally:
+        for future, key in running.items():
+            # A failure now may be the interruption's doing, so only results are kept.
+            if future.done() and not future.cancel() and not future.exception():
+                with suppress(RunError):
+                    if isinstance(outcome := future.result(), dict):
+                        store.put(key, outcome)
+            future.cancel()
+
+
+def _outcome(future: Future[Outcome]) -> Outcome:
+    try:
+        return future.result()
+    except BrokenExecutor as error:
+        raise RunError(f"The executor broke ({error}). Start again with a new one.") from None
+    except Exception as error:  # the executor's own, such as a task that killed its workers
+        return reason(error)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"an output must be a number, text or an array, not {type(value).__name__}")

@@ -1,0 +1,6 @@
+from .channels import channel_image, connectivity, variogram
+from .karhunen_loeve import KarhunenLoeve
+from .kernel_pca import KernelPCA
+from .quilting import quilt
+
+__all__ = ["KarhunenLoeve", "KernelPCA", "channel_image", "connectivity", "quilt", "variogram"]

@@ -1,0 +1,19 @@
+"""Three two-phase simulators, made of the same pressure, transport and rock-curve code."""
+
+from stratauq.flow.aquifer import Aquifer, Storage, co2_storage
+from stratauq.flow.curves import Corey
+from stratauq.flow.five_spot import Flood, waterflood
+from stratauq.flow.fluids import Fluids
+from stratauq.flow.injection import Injection, co2_injection
+
+__all__ = [
+    "Aquifer",
+    "Corey",
+    "Flood",
+    "Fluids",
+    "Injection",
+    "Storage",
+    "co2_injection",
+    "co2_storage",
+    "waterflood",
+]

@@ -1,0 +1,138 @@
+"""A waterflood between two opposite corners: a quarter of a five-spot pattern."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from stratauq.errors import require_positive
+from stratauq.flow.curves import Corey, evaluate
+from stratauq.flow.pressure import viscous_flow
+from stratauq.flow.transport import advect, routes
+from stratauq.grid import checked_permeability, graded_edges, rectangular_grid
+from stratauq.units import BAR, DAY, MILLIDARCY
+
+BREAKTHROUGH_CUT = 0.01
+STEPS_PER_PORE_VOLUME = 400
+FEWEST_STEPS = 120
+
+
+@dataclass(frozen=True)
+class Flood:
+    """A waterflood's history, at the end of each step, and its final maps.
+
+    Attributes
+    ----------
+    pvi, days
+        The pore volumes injected, and the time.
+    water_cut, oil_rate
+        Water's share of the production, and the oil produced in m3/day.
+    saturation, pressure_bar
+        Water saturation, and pressure above the producer's, with the field's shape.
+    """
+
+    pvi: NDArray
+    days: NDArray
+    water_cut: NDArray
+    oil_rate: NDArray
+    saturation: NDArray
+    pressure_bar: NDArray
+
+    @property
+    def breakthrough_pvi(self) -> float:
+        """When the water cut reaches 1%; NaN if it does not."""
+        cut, pvi = np.append(0, self.water_cut), np.append(0, self.pvi)
+        if not (after := np.argmax(cut >= BREAKTHROUGH_CUT)):
+            return np.nan
+        around = slice(after - 1, after + 1)
+        return float(np.interp(BREAKTHROUGH_CUT, cut[around], pvi[around]))
+
+    @property
+    def breakthrough_days(self) -> float:
+        """The same moment in days."""
+        return float(self.breakthrough_pvi * self.days[-1] / self.pvi[-1])
+
+    @property
+    def recovery(self) -> NDArray:
+        """The oil produced so far, in pore volumes."""
+        return np.cumsum((1 - self.water_cut) * np.diff(self.pvi, prepend=0))
+
+
+def waterflood(
+    permeability_md: ArrayLike,
+    water_viscosity_cp: float = 1.0,
+    oil_viscosity_cp: float = 5.0,
+    pvi: float = 0.6,
+    *,
+    corey: Corey | None = None,
+    porosity: ArrayLike = 0.2,
+    cell_size_m: tuple[float, float, float] = (10.0, 10.0, 10.0),
+    rate_m3_per_day: float = 10.0,
+    n_steps: int | None = None,
+    steps_per_pressure: int = 8,
+    blocks: int | None = None,
+) -> Flood:
+    """Inject water in cell [0, 0] and produce from the last cell, at the same constant rate.
+
+    The fluids are incompressible, and there is no gravity or capillary pressure.
+
+    Parameters
+    ----------
+    permeability_md
+        A map of shape (nx, ny).
+    pvi
+        The pore volumes to inject.
+    corey
+        The relative permeabilities of water and oil; by default quadratic, with no residuals.
+    n_steps
+        Equal time steps; by default 400 to a pore volume, and at least 120.
+    steps_per_pressure
+        How many steps share one pressure solution.
+    blocks
+        For a cheap proxy: solve on about this many blocks along each axis, fine at the wells.
+    """
+    field = checked_permeability(permeability_md)
+    require_positive(water_viscosity_cp=water_viscosity_cp, oil_viscosity_cp=oil_viscosity_cp)
+    require_positive(pvi=pvi, rate_m3_per_day=rate_m3_per_day)
+    if n_steps is None:
+        n_steps = max(FEWEST_STEPS, round(STEPS_PER_PORE_VOLUME * pvi))
+    require_positive(n_steps=n_steps, steps_per_pressure=steps_per_pressure)
+    corey = corey or Corey()
+    curves = corey.curves(water_viscosity_cp, oil_viscosity_cp)
+    edges = None
+    if blocks:
+        along_x, along_y = (graded_edges(n, blocks, [0, n - 1]) for n in field.shape)
+        edges = along_x, along_y
+    grid = rectangular_grid(field * MILLIDARCY, porosity, cell_size_m, edges=edges)
+    volumes, rate = grid.pore_volumes, rate_m3_per_day / DAY
+    dt = pvi * volumes.sum() / (rate * n_steps)
+
+    injection, production, anchors, pressure, no_history = np.zeros((5, len(volumes)))
+    injection[0] = production[-1] = rate
+    saturation = np.full(len(volumes), corey.initial)
+    flux = np.zeros(len(grid.transmissibilities))
+    water_cut = np.empty(n_steps)
+    for step in range(n_steps + 1):
+        if step % steps_per_pressure == 0 or step == n_steps:
+            mobility = evaluate(curves, saturation, no_history)[:2].sum(axis=0)
+            # The rates balance, so an anchor of any strength holds the producer at zero.
+            anchors[-1] = grid.transmissibilities.max() * mobility[-1]
+            last = pressure, flux
+            pressure, flux = viscous_flow(grid, mobility, flux, anchors, injection - production)
+            # Extrapolating to the middle of the steps ahead removes most of the error of the lag.
+            lead = 0.5 if step > steps_per_pressure else 0.0
+            ahead = flux + lead * (flux - last[1]), pressure + lead * (pressure - last[0])
+            paths = routes(grid, *ahead, production)
+        if step < n_steps:
+            water = volumes * saturation + dt * injection
+            saturation, fractions = advect(paths, curves, volumes, water, no_history, dt)
+            water_cut[step] = fractions[-1]
+    elapsed = np.arange(1, n_steps + 1)
+    return Flood(
+        pvi=np.linspace(0, pvi, n_steps + 1)[1:],
+        days=elapsed * dt / DAY,
+        water_cut=water_cut,
+        oil_rate=rate_m3_per_day * (1 - water_cut),
+        saturation=saturation.reshape(grid.shape),
+        pressure_bar=pressure.reshape(grid.shape) / BAR,
+    )

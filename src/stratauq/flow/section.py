@@ -1,0 +1,124 @@
+"""One time step of CO2 and brine in a vertical section: flow, segregation, then dissolution."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stratauq.flow.curves import SOLUTE, Curves, evaluate
+from stratauq.flow.fluids import Fluids
+from stratauq.flow.pressure import solve_pressure
+from stratauq.flow.segregation import segregate
+from stratauq.flow.transport import advect, routes
+from stratauq.grid import Grid
+
+
+class Section:
+    """The state of a section. Its second axis points down, and pressure is above hydrostatic.
+
+    Parameters
+    ----------
+    descent
+        g times the gain in depth across each face.
+    boundary
+        Each cell's transmissibility to the aquifer beyond the grid, and the pressure there.
+    """
+
+    def __init__(
+        self,
+        grid: Grid,
+        curves: Curves,
+        fluids: Fluids,
+        descent: NDArray,
+        boundary: tuple[NDArray, NDArray],
+        saturation: NDArray,
+    ) -> None:
+        self.grid, self.curves, self.fluids = grid, curves, fluids
+        self.descent, self.boundary = descent, boundary
+        self.saturation, self.peak = saturation, saturation
+        self.concentration = np.zeros(len(saturation))  # as a share of the solubility
+        self.pressure = np.zeros(len(saturation))
+        self.flux = np.zeros(len(descent))
+        self.escaped = 0.0
+
+    def inventory(self) -> NDArray:
+        """The mass of CO2 that is mobile, trapped, dissolved, and gone from the grid."""
+        volumes, density = self.grid.pore_volumes, self.fluids.co2_density
+        mobile = evaluate(self.curves, self.saturation, self.peak)[3]
+        dissolved = self.fluids.solubility * self.concentration * (1 - self.saturation)
+        masses = np.array([density * mobile, density * (self.saturation - mobile), dissolved])
+        return np.append(masses @ volumes, self.escaped)
+
+    def advance(self, injection: NDArray, dt: float) -> None:
+        """Move on by ``dt`` seconds, with ``injection`` m3/s of CO2 entering each cell."""
+        grid, volumes, before = self.grid, self.grid.pore_volumes, self.saturation
+        first, second = grid.faces
+        carrier, buoyancy, withdrawal = self._solve_flow(injection)
+
+        paths = routes(grid, carrier, self.pressure, withdrawal)
+        gas = volumes * before + dt * injection
+        saturation, fractions = advect(paths, self.curves, volumes, gas, self.peak, dt)
+        saturation, counter_flux = self._segregate(saturation, buoyancy, dt)
+        self.escaped += dt * self.fluids.co2_density * (withdrawal @ fractions)
+
+        # The brine takes what is left of each flux, and carries the dissolved CO2.
+        gas_flux = carrier * fractions[np.where(carrier > 0, first, second)] + counter_flux
+        drained = withdrawal * (1 - fractions)
+        paths = routes(grid, self.flux - gas_flux, self.pressure, drained)
+        solute = volumes * (1 - before) * self.concentration
+        brine = volumes * (1 - saturation)
+        concentration, leaving = advect(paths, SOLUTE, brine, solute, self.peak, dt)
+        self.escaped += dt * self.fluids.solubility * (drained @ leaving)
+        self._dissolve(saturation, concentration)
+
+    def _solve_flow(self, injection: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+        """Update pressure and flux.
+
+        Returns the part of the flux that carries gas, gravity's drive on the gas, and what leaves
+        the grid from each cell.
+        """
+        grid, fluids, (first, second) = self.grid, self.fluids, self.grid.faces
+        gas, brine, capillary, _ = evaluate(self.curves, self.saturation, self.peak)
+        laden = (self.concentration[first] + self.concentration[second]) / 2
+        sinking = fluids.density_gain * laden * self.descent
+        rising = (fluids.co2_density - fluids.brine_density) * self.descent
+        gas_drive = rising + capillary[first] - capillary[second]
+        drop = self.pressure[first] - self.pressure[second]
+        gas_mobility = gas[np.where(drop + gas_drive > 0, first, second)]
+        # The floor keeps a face open that both fluids were last flowing away from.
+        brine_mobility = np.maximum(
+            brine[np.where(drop + sinking > 0, first, second)], 1e-6 * self.curves.table[0, 1]
+        )
+        conductances = grid.transmissibilities * (gas_mobility + brine_mobility)
+        driven = grid.transmissibilities * (gas_mobility * gas_drive + brine_mobility * sinking)
+        anchors, beyond = self.boundary[0] * (gas + brine), self.boundary[1]
+        sources = injection + anchors * beyond - grid.outflow(driven)
+        self.pressure = solve_pressure(grid, conductances, anchors, sources)
+        self.flux = conductances * (self.pressure[first] - self.pressure[second]) + driven
+        # Brine can drain downward at this rate before it drags any gas down with it.
+        drainage = grid.transmissibilities * brine[first] * (sinking - rising)
+        carrier = self.flux - np.clip(self.flux, 0, drainage)
+        return carrier, rising - sinking, np.maximum(anchors * (self.pressure - beyond), 0)
+
+    def _segregate(
+        self, saturation: NDArray, buoyancy: NDArray, dt: float
+    ) -> tuple[NDArray, NDArray]:
+        """Counter-current flow along the layers, then along the columns, and its gas flux."""
+        grid, (nx, nz) = self.grid, self.grid.shape
+        moved = np.zeros(len(buoyancy))
+        directions = [(slice((nx - 1) * nz, None), (nx, nz - 1), np.asarray)]
+        if self.curves.table[-1, 2] > 0:  # without capillary pressure nothing drives the first
+            directions.insert(0, (slice((nx - 1) * nz), (nx - 1, nz), np.transpose))
+        after = saturation
+        for faces, shape, lines in directions:
+            cells = (lines(x.reshape(nx, nz)) for x in (after, self.peak, grid.pore_volumes))
+            links = (lines(x[faces].reshape(shape)) for x in (grid.transmissibilities, buoyancy))
+            moved[faces] = lines(segregate(self.curves, *cells, *links, dt)).ravel()
+            after = saturation - grid.outflow(moved) / grid.pore_volumes
+        return after, moved / dt
+
+    def _dissolve(self, saturation: NDArray, concentration: NDArray) -> None:
+        """Bring each cell to equilibrium: its brine is saturated, or its gas is used up."""
+        if ratio := self.fluids.solubility / self.fluids.co2_density:
+            total = saturation + ratio * concentration * (1 - saturation)
+            saturation = np.maximum((total - ratio) / (1 - ratio), 0)
+            self.concentration = np.minimum(total / ratio, 1)
+        self.saturation, self.peak = saturation, np.maximum(self.peak, saturation)

@@ -1,0 +1,3 @@
+from .laws import read_inputs
+
+__all__ = ["read_inputs"]

@@ -1,0 +1,84 @@
+"""The tables of a TOML file, read with checks whose messages name the file and the place."""
+
+import difflib
+import math
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from stratauq.errors import InputError
+
+KINDS = {str: "text in quotes", int: "a whole number", list: "a [list]", dict: "a { table }"}
+
+
+def suggestion(name: str, known: Collection[str]) -> str:
+    """The way out of a name that is not one of ``known``."""
+    lower = {option.lower(): option for option in known}
+    close = difflib.get_close_matches(name.lower(), lower, n=1)
+    listed = ", ".join(list(known)[:20]) + (", ..." if len(known) > 20 else "")
+    return f"Did you mean {lower[close[0]]!r}?" if close else f"Choose from: {listed}."
+
+
+@dataclass(frozen=True)
+class Section:
+    """One table of settings, and where it stands."""
+
+    values: Mapping[str, Any]
+    place: str
+
+    def refusal(self, message: str) -> InputError:
+        """The error to raise about this table."""
+        return InputError(f"{self.place}: {message}")
+
+    def allow(self, keys: Collection[str]) -> None:
+        """Refuse any other key, since a misspelt setting would silently do nothing."""
+        for key in self.values:
+            if key not in keys:
+                raise self.refusal(f"{key!r} is not a setting here. {suggestion(key, keys)}")
+
+    def get(self, key: str, kind: type, default: Any = ...) -> Any:
+        """A value of type ``kind``, where ``float`` takes any finite number."""
+        if key not in self.values:
+            if default is ...:
+                raise self.refusal(f"{key} is missing. Give it as {KINDS.get(kind, 'a number')}.")
+            return default
+        value = self.values[key]
+        if kind is float and type(value) in (int, float) and math.isfinite(value):
+            return float(value)
+        if kind is float or type(value) is not kind:
+            wanted = KINDS.get(kind, "a finite number, without quotes")
+            raise self.refusal(f"{key} must be {wanted}, got {value!r}.")
+        return value
+
+    def positive(self, key: str, kind: type, default: Any = ...) -> Any:
+        """A number above zero."""
+        value = self.get(key, kind, default)
+        if key in self.values and value <= 0:
+            raise self.refusal(f"{key} must be above 0, got {value:g}.")
+        return value
+
+    def texts(self, key: str) -> list[str]:
+        """A list of texts, which may be absent or given as a single one."""
+        value = self.values.get(key, [])
+        items = value if isinstance(value, list) else [value]
+        if not all(isinstance(item, str) and item for item in items):
+            raise self.refusal(f"{key} must be a list of texts in quotes, got {value!r}.")
+        return items
+
+
+def read_toml(path: str | Path) -> Section:
+    """The top level of a TOML file."""
+    try:
+        text = str(from_bytes(Path(path).read_bytes()).best() or "")
+        return Section(tomllib.loads(text), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Text needs straight quotes, numbers a decimal "
+            "point with a digit on each side, and paths forward slashes."
+        ) from None
