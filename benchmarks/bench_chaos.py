@@ -19,6 +19,7 @@ import pandas as pd
 from functions import truss_inputs
 from harness import PUBLIC_DATA, peak_gigabytes, record, timed
 from numpy.polynomial import legendre
+from peers import openturns_adaptive, openturns_lars, openturns_problem
 from scipy import stats
 from sklearn.linear_model import Lars, OrthogonalMatchingPursuit
 
@@ -26,8 +27,6 @@ import stratauq as sq
 from stratauq.cases import analytic
 from stratauq.chaos import basis_size
 
-ot.TBB.Disable()
-ot.Log.Show(ot.Log.NONE)
 SIZES = [(10, 8, 200, 50), (10, 8, 2000, 100), (15, 5, 750, 100), (45, 4, 750, 100)]
 PENALTIES = {"rank": {"l1": 1e-3, "l2": 1e-2}, "omp": {}, "lars": {}}
 
@@ -129,49 +128,14 @@ def largest():
     record("chaos_largest", rows)
 
 
-def openturns_lars(laws, X, y, degree):
-    """LARS with corrected leave-one-out selection, on each law's own polynomials."""
-    polynomials = [ot.StandardDistributionPolynomialFactory(law) for law in laws]
-    basis = ot.OrthogonalProductPolynomialFactory(polynomials)
-    size = basis.getEnumerateFunction().getBasisSizeFromTotalDegree(degree)
-    selection = ot.LeastSquaresMetaModelSelectionFactory(ot.LARS(), ot.CorrectedLeaveOneOut())
-    chaos = ot.FunctionalChaosAlgorithm(
-        ot.Sample(X.to_numpy()),
-        ot.Sample(np.asarray(y)[:, None]),
-        ot.JointDistribution(laws),
-        ot.FixedStrategy(basis, size),
-        ot.LeastSquaresStrategy(selection),
-    )
-    chaos.run()
-    return chaos.getResult()
-
-
-def openturns_adaptive(laws, X, y):
-    """Raise the degree until the leave-one-out error stops falling."""
-    best, lowest = None, np.inf
-    for degree in range(1, 10):
-        result = openturns_lars(laws, X, y, degree)
-        if (score := min(result.getErrorHistory())) >= lowest:
-            break
-        best, lowest = result, score
-    return best
-
-
 def truss():
     if not (folder := PUBLIC_DATA / "truss").is_dir():
         return print("Skipping the truss: its data set is not beside this checkout.")
     train, test = (pd.read_csv(folder / f"truss_{part}.csv") for part in ("train", "validation"))
     inputs = truss_inputs()
     X, points = train[list(inputs)], test[list(inputs)]
-    # The peer does best, as we do, with polynomials in the logarithm of a lognormal input.
-    logs = [name for name, law in inputs.items() if law.dist.name == "lognorm"]
-    laws = [
-        ot.Normal(np.log(law.median()), law.args[0])
-        if name in logs
-        else ot.GumbelMuSigma(law.mean(), law.std()).getDistribution()
-        for name, law in inputs.items()
-    ]
-    peer_X, peer_points = (table.assign(**np.log(table[logs])) for table in (X, points))
+    laws, peer_X = openturns_problem(inputs, X)
+    peer_points = openturns_problem(inputs, points)[1]
     rows = []
     # By default OpenTURNS leaves the LARS path as soon as its error estimate doubles.
     for label, factor in [("OpenTURNS, its early stop", 2.0), ("OpenTURNS, whole path", 1e30)]:
