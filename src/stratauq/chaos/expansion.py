@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stratauq.chaos.factors import Factors, term_values
-from stratauq.errors import ColumnError
+from stratauq.inputs.tables import group_masks
 
 CHUNK_VALUES = 250_000  # term values held at once in a prediction: they stay in the cache
 
@@ -77,14 +77,9 @@ class Expansion:
 
     def sobol(self, groups: Mapping[str, Sequence[str]] | None = None) -> pd.DataFrame:
         """First-order and total indices of each input, or of each named group of inputs."""
-        if groups is None:
-            groups = {name: [name] for name in self.names}
         indices = {}
-        for label, members in groups.items():
-            members = [members] if isinstance(members, str) else members
-            if unknown := [name for name in members if name not in self.names]:
-                raise ColumnError(f"Group {label!r} names {unknown}; the inputs are {self.names}.")
-            inside = self._involves[:, [name in members for name in self.names]].sum(axis=1)
+        for label, members in group_masks(self.names, groups).items():
+            inside = self._involves[:, members].sum(axis=1)
             indices[label] = self._share(inside == self._orders), self._share(inside > 0)
         table = pd.DataFrame.from_dict(indices, orient="index", columns=["first", "total"])
         return table.rename_axis("input")

@@ -1,6 +1,8 @@
 """Fit one output: choose the basis, tune the solver on it, and run the final path."""
 
+from copy import copy
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +10,7 @@ from numpy.typing import NDArray
 from stratauq.chaos.basis import ImplicitBasis
 from stratauq.chaos.expansion import Expansion
 from stratauq.chaos.factors import Factors
-from stratauq.chaos.measures import Measure, measure_of
+from stratauq.chaos.measures import measure_of
 from stratauq.chaos.problem import Problem
 from stratauq.chaos.settings import Settings
 from stratauq.chaos.solvers import Solver
@@ -49,16 +51,22 @@ class Design:
     def __init__(self, laws: Inputs, columns: list[NDArray]) -> None:
         self.laws, self.columns = laws, columns
         numeric = {id(law): law for law in laws.values() if not isinstance(law, Categorical)}
-        self._measures: dict[int, Measure] = {key: measure_of(law) for key, law in numeric.items()}
-        # Through k distinct values, only polynomials up to degree k - 1 can be told apart.
-        self._highest = [len(np.unique(column)) - 1 for column in columns]
+        measures = {key: measure_of(law) for key, law in numeric.items()}
+        self._polynomials = cache(lambda key, top: polynomials(numeric[key], measures[key], top))
+
+    def rows(self, kept: NDArray) -> "Design":
+        """Some of the runs. The polynomials are built once for all such subsets."""
+        subset = copy(self)
+        subset.columns = [column[kept] for column in self.columns]
+        return subset
 
     def factors(self, degree: int, y: NDArray, chebyshev: bool) -> Factors:
         """Every input's functions up to ``degree``."""
         functions: list[Univariate] = []
-        for law, x, highest in zip(self.laws.values(), self.columns, self._highest, strict=True):
+        for law, x in zip(self.laws.values(), self.columns, strict=True):
             if not isinstance(law, Categorical):
-                functions.append(polynomials(law, self._measures[id(law)], min(degree, highest)))
+                # Through k distinct values, only polynomials up to degree k - 1 can be told apart.
+                functions.append(self._polynomials(id(law), min(degree, len(np.unique(x)) - 1)))
             elif chebyshev:
                 functions.append(chebyshev_contrasts(law, degree))
             else:

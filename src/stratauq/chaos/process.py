@@ -1,6 +1,6 @@
 """Gaussian-process regression for any kernel, with its parameters learned from the runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import linalg, optimize
 from scipy.linalg import lapack
 
+from stratauq.chaos.factors import Factors
 from stratauq.chaos.warp import Warp
 
 TUNING_RUNS = 300  # the kernel is learned from at most this many runs,
@@ -43,14 +44,23 @@ class Family(Protocol):
 
 @dataclass(frozen=True)
 class Process:
-    """The posterior of t = warp(y), whose prior covariance is scale (kernel / size + 1 + noise)."""
+    """The posterior of t = warp(y), whose prior covariance is scale (kernel / size + 1 + noise).
 
+    The kernel's features are the values of ``factors``. ``runs`` has one row for each input.
+    """
+
+    factors: Factors
     kernel: Kernel
     warp: Warp
-    points: NDArray
+    runs: NDArray
     targets: NDArray
     size: float
     noise: float
+
+    @cached_property
+    def points(self) -> NDArray:
+        """The features of the training runs."""
+        return self.factors(list(self.runs))[1:]
 
     @cached_property
     def _factor(self) -> NDArray:
@@ -76,37 +86,46 @@ class Process:
         centred = self.targets - self.targets.mean()
         return float(centred @ self.weights * self.size / (len(centred) - 1))
 
-    def mean(self, points: NDArray) -> NDArray:
-        """The posterior mean of t."""
-        parts = [self.kernel(chunk, self.points) @ self.weights for chunk in self._chunks(points)]
-        return self.level + np.concatenate(parts)
+    def mean(self, columns: Sequence[NDArray]) -> NDArray:
+        """The prediction of y."""
+        parts = [self.kernel(chunk, self.points) @ self.weights for chunk in self._chunks(columns)]
+        return self.warp.inverse(self.level + np.concatenate(parts), self.noise * self.scale)
 
-    def variance(self, points: NDArray) -> NDArray:
-        """The posterior variance of t in a new run, noise included."""
-        known = [np.sum(self._whitened(chunk) ** 2, axis=0) for chunk in self._chunks(points)]
-        left = self.kernel.diagonal(points) / self.size + 1 - np.concatenate(known)
-        return self.scale * (np.maximum(left, JITTER * len(self.targets)) + self.noise)
+    def variance(self, columns: Sequence[NDArray]) -> NDArray:
+        """The posterior variance of y in a new run, noise included."""
+        parts = []
+        for chunk in self._chunks(columns):
+            cross = self.kernel(chunk, self.points)
+            known = np.sum(self._whitened(cross) ** 2, axis=0)
+            left = self.kernel.diagonal(chunk) / self.size + 1 - known
+            of_t = self.scale * (np.maximum(left, JITTER * len(self.targets)) + self.noise)
+            parts.append(of_t * self.warp.slope(self.level + cross @ self.weights) ** 2)
+        return np.concatenate(parts)
 
-    def covariance(self, points: NDArray) -> NDArray:
-        """The posterior covariance of t, without noise."""
-        whitened = self._whitened(points)
-        return self.scale * (self.kernel(points, points) / self.size + 1 - whitened.T @ whitened)
+    def covariance(self, columns: Sequence[NDArray]) -> NDArray:
+        """The posterior covariance of t over ``scale``, without noise."""
+        points = self.factors(columns)[1:]
+        whitened = self._whitened(self.kernel(points, self.points))
+        return self.kernel(points, points) / self.size + 1 - whitened.T @ whitened
 
-    def _whitened(self, points: NDArray) -> NDArray:
-        cross = self.kernel(points, self.points).T / self.size + 1
-        return linalg.solve_triangular(self._factor, cross, lower=True, check_finite=False)
+    def _whitened(self, cross: NDArray) -> NDArray:
+        prior = cross.T / self.size + 1
+        return linalg.solve_triangular(self._factor, prior, lower=True, check_finite=False)
 
-    def _chunks(self, points: NDArray) -> list[NDArray]:
-        step = max(64, CHUNK_VALUES // len(self.targets))
-        starts = range(0, points.shape[1], step)
-        return [np.ascontiguousarray(points[:, start : start + step]) for start in starts]
+    def _chunks(self, columns: Sequence[NDArray]) -> Iterator[NDArray]:
+        step = max(512, CHUNK_VALUES // len(self.targets))
+        for start in range(0, len(columns[0]), step):
+            yield self.factors([column[start : start + step] for column in columns])[1:]
 
 
-def fit_process(family: Family, points: NDArray, y: NDArray, warped: bool) -> Process:
+def fit_process(
+    family: Family, factors: Factors, columns: Sequence[NDArray], y: NDArray, warped: bool
+) -> Process:
     """The most probable kernel, noise and, if ``warped``, output scale."""
     shuffled = np.random.default_rng(0).permutation(len(y))
     few, kept = np.sort(shuffled[:TUNING_RUNS]), np.sort(shuffled[:MAX_RUNS])
-    plain, sample = Warp.spanning(y), np.ascontiguousarray(points[:, few])
+    runs = np.array(columns)
+    plain, sample = Warp.spanning(y), factors(list(runs[:, few]))[1:]
     u = plain(y[few])
     found = np.append(family.start(sample, u), [np.log(0.03), 0.0])
     if np.ptp(u):
@@ -122,8 +141,8 @@ def fit_process(family: Family, points: NDArray, y: NDArray, warped: bool) -> Pr
         ).x
     kernel, warp = family.kernel(found[:-2]), Warp.spanning(y, float(found[-1]))
     size = float(kernel.diagonal(sample).mean()) or 1.0
-    points = np.ascontiguousarray(points[:, kept])
-    return Process(kernel, warp, points, warp(y[kept]), size, float(np.exp(found[-2])))
+    noise = float(np.exp(found[-2]))
+    return Process(factors, kernel, warp, runs[:, kept], warp(y[kept]), size, noise)
 
 
 def _cost(found: NDArray, family: Family, points: NDArray, u: NDArray) -> tuple[float, NDArray]:

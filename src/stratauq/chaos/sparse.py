@@ -6,21 +6,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 from sklearn.utils.validation import check_is_fitted
 
+from stratauq.chaos.estimator import ChaosEstimator
 from stratauq.chaos.expansion import Expansion
-from stratauq.chaos.fitting import Design, fit_output
+from stratauq.chaos.fitting import fit_output
 from stratauq.chaos.settings import read_settings
-from stratauq.chaos.tuning import N_FOLDS
-from stratauq.errors import DependentInputsError, InputError, TooFewRunsError
-from stratauq.inputs.encoding import encode
-from stratauq.inputs.inference import dependent_pairs, infer_laws
-from stratauq.inputs.laws import Categorical, Inputs, check_inputs
-from stratauq.inputs.tables import prediction_table, some, training_table
+from stratauq.errors import InputError
+from stratauq.inputs.laws import Inputs
 
 
-class SparsePCE(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class SparsePCE(MultiOutputMixin, ChaosEstimator):
     """A sparse polynomial chaos expansion, fitted to runs of a model.
 
     Whatever is left at ``"auto"`` is chosen by 5-fold cross-validation on the training runs.
@@ -111,20 +108,12 @@ class SparsePCE(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to the inputs ``X`` (runs, inputs) and the output ``y`` (runs,) or (runs, outputs)."""
         settings = read_settings(self.get_params(deep=False))
-        declared = None if self.inputs is None else check_inputs(self.inputs)
-        table, outputs = training_table(
-            self, X, y, names=declared and list(declared), min_runs=N_FOLDS, multi_output=True
-        )
-        laws = declared or infer_laws(table)
-        columns = encode(table, laws, declared=bool(declared))
-        _require_every_level(laws, columns)
-        design = Design(laws, columns)
+        design, outputs = self._read_runs(X, y, multi_output=True)
         fits = [fit_output(design, output, settings) for output in np.atleast_2d(outputs.T)]
 
         def each(values: list[Any]) -> Any:
             return values[0] if outputs.ndim == 1 else np.array(values)
 
-        self.inputs_ = laws
         self.output_names_ = None if outputs.ndim == 1 else list(pd.DataFrame(y).columns)
         self.expansions_ = [fit.expansion for fit in fits]
         self.degree_ = each([fit.truncation.degree for fit in fits])
@@ -134,11 +123,10 @@ class SparsePCE(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.l2_ = each([fit.solver.l2 for fit in fits])
         self.cv_error_ = each([fit.cv_error for fit in fits])
         self.n_terms_ = each([int(e.sizes[e.chosen]) for e in self.expansions_])
-        self.dependent_inputs_ = [] if declared else dependent_pairs(laws, columns)
         if self.dependent_inputs_:
             # The coefficients' formulas need independence; the runs carry the dependence.
-            self.mean_ = each([float(e(columns).mean()) for e in self.expansions_])
-            self.variance_ = each([float(e(columns).var(ddof=1)) for e in self.expansions_])
+            self.mean_ = each([float(e(design.columns).mean()) for e in self.expansions_])
+            self.variance_ = each([float(e(design.columns).var(ddof=1)) for e in self.expansions_])
         else:
             self.mean_ = each([e.mean for e in self.expansions_])
             self.variance_ = each([e.variance for e in self.expansions_])
@@ -194,9 +182,6 @@ class SparsePCE(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self._require_independence()
         return self._by_output(Expansion.sobol_pairs)
 
-    def _encode(self, X: Any) -> list[NDArray]:
-        table = prediction_table(self, X)
-        return encode(table, self.inputs_, declared=self.inputs is not None)
 
     def _by_output(self, describe: Callable[[Expansion], pd.DataFrame]) -> pd.DataFrame:
         check_is_fitted(self)
@@ -204,23 +189,3 @@ class SparsePCE(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if self.output_names_ is None:
             return tables[0]
         return pd.concat(tables, keys=self.output_names_, names=["output"])
-
-    def _require_independence(self) -> None:
-        check_is_fitted(self)
-        if self.dependent_inputs_:
-            raise DependentInputsError(
-                f"Sobol indices need independent inputs, but {some(self.dependent_inputs_)} vary "
-                "together in these runs. Keep one input of each pair or, if they are in truth "
-                "independent, declare the laws in inputs."
-            )
-
-
-def _require_every_level(laws: Inputs, columns: list[NDArray]) -> None:
-    for (name, law), codes in zip(laws.items(), columns, strict=True):
-        if isinstance(law, Categorical):
-            absent = [level for code, level in enumerate(law.levels) if code not in codes]
-            if absent:
-                raise TooFewRunsError(
-                    f"No run has the level {some(absent)} of input {name!r}, so its effect is "
-                    "unknown. Add a run with it, or remove the level from the law."
-                )

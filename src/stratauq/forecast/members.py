@@ -1,13 +1,13 @@
 """The members of the stack. Each tunes itself on the runs that it is given, and on no others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stratauq.chaos import Expansion, SparsePCE
-from stratauq.chaos.factors import Factors
+from stratauq.chaos.factors import term_values
 from stratauq.chaos.fitting import Design, fit_output
 from stratauq.chaos.process import Process, fit_process
 from stratauq.chaos.settings import read_settings
@@ -18,31 +18,12 @@ from stratauq.forecast.stationary import Stationaries
 
 Columns = Sequence[NDArray]
 
-
-@dataclass(frozen=True)
-class KernelMember:
-    """A Gaussian process on the values of ``factors``."""
-
-    factors: Factors
-    process: Process
-
-    def mean(self, columns: Columns) -> NDArray:
-        """The prediction."""
-        process = self.process
-        return process.warp.inverse(process.mean(self.points(columns)), process.noise * process.scale)
-
-    def variance(self, columns: Columns) -> NDArray:
-        """The member's own estimate of its squared error."""
-        process, points = self.process, self.points(columns)
-        return process.variance(points) * process.warp.slope(process.mean(points)) ** 2
-
-    def points(self, columns: Columns) -> NDArray:
-        """The kernel's features."""
-        return self.factors(columns)[1:]
+GUIDE = "Bayesian PCE"  # the member whose covariance suggests runs
+SELECTION_RUNS = 1500  # the sparse member chooses its terms on at most this many
 
 
 @dataclass(frozen=True)
-class PolynomialMember:
+class Polynomial:
     """An expansion of the warped output, whose squared error on that scale is ``error``."""
 
     expansion: Expansion
@@ -58,39 +39,49 @@ class PolynomialMember:
         return self.error * self.warp.slope(self.expansion(columns)) ** 2
 
 
-Member = KernelMember | PolynomialMember
+Member = Process | Polynomial
 
 
-def fit_members(design: Design, y: NDArray) -> dict[str, Member]:
-    """Every member, fitted to ``y``."""
+def fit_members(design: Design, y: NDArray, quick: bool = False) -> dict[str, Member]:
+    """Every member, fitted to ``y``; or, if ``quick``, the two that cover most cases."""
     z = (y - y.mean()) / (y.std() or 1)
     spectral = design.factors(highest_degree(len(design.laws)), z, chebyshev=False)
+    plain = Warp.spanning(y)
+    members: dict[str, Member] = {
+        GUIDE: fit_process(Spectra(spectral), spectral, design.columns, y, warped=False),
+        "averaged polynomial": _averaged(design, y, plain),
+    }
+    if quick:
+        return members
     linear = design.factors(1, z, chebyshev=False)
-    points = linear(design.columns)[1:]
-    chaos = fit_process(Spectra(spectral), spectral(design.columns)[1:], y, warped=True)
-    plain, warp = Warp.spanning(y), chaos.warp
-    return {
-        "B": KernelMember(spectral, chaos),
-        "Bp": KernelMember(spectral, fit_process(Spectra(spectral), spectral(design.columns)[1:], y, False)),
-        "G": KernelMember(linear, fit_process(Stationaries(linear.inputs[1:], False), points, y, True)),
-        "Gp": KernelMember(linear, fit_process(Stationaries(linear.inputs[1:], False), points, y, False)),
-        "D": KernelMember(linear, fit_process(Stationaries(linear.inputs[1:], True), points, y, True)),
-        "S": _sparse(design, y, warp),
-        "Sp": _sparse(design, y, plain),
-        "A": _averaged(design, y, warp),
-        "Ap": _averaged(design, y, plain),
+    logged = fit_process(Spectra(spectral), spectral, design.columns, y, warped=True)
+    return members | {
+        "Bayesian PCE, log scale": logged,
+        "averaged polynomial, log scale": _averaged(design, y, logged.warp),
+        "sparse PCE": _sparse(design, y, plain),
+        "sparse PCE, log scale": _sparse(design, y, logged.warp),
+        "Gaussian process, log scale": fit_process(
+            Stationaries(linear.inputs[1:]), linear, design.columns, y, warped=True
+        ),
     }
 
 
-def _sparse(design: Design, y: NDArray, warp: Warp) -> PolynomialMember:
+def _sparse(design: Design, y: NDArray, warp: Warp) -> Polynomial:
     t = warp(y)
-    fit = fit_output(design, t, read_settings(SparsePCE().get_params()))
-    return PolynomialMember(fit.expansion, warp, float(fit.cv_error * t.var()))
+    few = np.sort(np.random.default_rng(0).permutation(len(t))[:SELECTION_RUNS])
+    fit = fit_output(design.rows(few), t[few], read_settings(SparsePCE().get_params()))
+    found = fit.expansion
+    terms = found.terms[found.coefficients != 0]
+    values = np.vstack([np.ones(len(t)), term_values(found.factors(design.columns), terms)])
+    coefficients = np.linalg.lstsq(values.T, t)[0]
+    path = {"sizes": np.array([len(terms)]), "path": coefficients[None], "chosen": 0}
+    return Polynomial(replace(found, terms=terms, **path), warp, float(fit.cv_error * t.var()))
 
 
-def _averaged(design: Design, y: NDArray, warp: Warp) -> PolynomialMember:
+def _averaged(design: Design, y: NDArray, warp: Warp) -> Polynomial:
     t = warp(y)
     factors = design.factors(DEGREE, t, chebyshev=False)
     terms, coefficients, error = average_polynomial(factors, factors(design.columns), t)
-    expansion = Expansion(tuple(design.laws), factors, terms, np.array([len(terms)]), coefficients[None], 0)
-    return PolynomialMember(expansion, warp, error)
+    sizes = np.array([len(terms)])
+    expansion = Expansion(tuple(design.laws), factors, terms, sizes, coefficients[None], 0)
+    return Polynomial(expansion, warp, error)

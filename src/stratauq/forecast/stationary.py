@@ -36,24 +36,21 @@ class Stationary:
 class Stationaries:
     """The family. ``owners`` gives each feature's input: a category's features share a length."""
 
-    def __init__(self, owners: NDArray, directed: bool) -> None:
+    def __init__(self, owners: NDArray) -> None:
         _, self._owners = np.unique(owners, return_inverse=True)
         self._n_inputs = self._owners.max(initial=0) + 1
-        self._reach = DIRECTION_SD * directed
 
     def start(self, points: NDArray, t: NDArray) -> NDArray:
         """The prior's centre, with the direction along a ridge regression's slopes."""
         slopes = np.linalg.solve(points @ points.T + 3 * np.eye(len(points)), points @ (t - t.mean()))
-        direction = slopes / (np.linalg.norm(slopes) or 1) if self._reach else []
+        direction = slopes / (np.linalg.norm(slopes) or 1)
         return np.concatenate([np.zeros(3 + self._n_inputs), direction])
 
     def kernel(self, parameters: NDArray) -> Stationary:
         """The kernel at these parameters."""
         (rough, linear, shared), own, direction = np.split(parameters, [3, 3 + self._n_inputs])
         rates = 0.5 / np.sqrt(self._n_inputs) * np.exp(SHARED_SD * shared + OWN_SD * own)
-        projection = np.diag(rates[self._owners])
-        if self._reach:
-            projection = np.vstack([projection, self._reach * direction])
+        projection = np.vstack([np.diag(rates[self._owners]), DIRECTION_SD * direction])
         return Stationary(projection, float(np.exp(MIX_SD * rough)), float(np.exp(MIX_SD / 2 * linear)))
 
     def gram(self, parameters: NDArray, points: NDArray) -> tuple[NDArray, Callable[[NDArray], NDArray]]:
@@ -72,7 +69,7 @@ class Stationaries:
                 MIX_SD / 2 * linear * np.vdot(by_gram, inner),
                 SHARED_SD * by_rate.sum(),
             ]
-            by_direction = self._reach * (points @ by_u[:, -1]) if self._reach else []
+            by_direction = DIRECTION_SD * (points @ by_u[:, -1])
             by_own = OWN_SD * np.bincount(self._owners, by_rate, self._n_inputs)
             return np.concatenate([mixing, by_own, by_direction])
 

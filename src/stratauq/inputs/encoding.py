@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stratauq.errors import InputError, SupportError
+from stratauq.errors import InputError, SupportError, TooFewRunsError
 from stratauq.inputs.laws import Categorical, Inputs, Law, family, is_discrete
 from stratauq.inputs.tables import is_text, level_codes, some
 
@@ -33,6 +33,18 @@ def encode(table: pd.DataFrame, laws: Inputs, declared: bool) -> list[NDArray[np
             )
         columns.append(values)
     return columns
+
+
+def require_every_level(laws: Inputs, columns: list[NDArray]) -> None:
+    """Refuse training runs that lack a declared level."""
+    for (name, law), codes in zip(laws.items(), columns, strict=True):
+        if isinstance(law, Categorical):
+            absent = [level for code, level in enumerate(law.levels) if code not in codes]
+            if absent:
+                raise TooFewRunsError(
+                    f"No run has the level {some(absent)} of input {name!r}, so its effect is "
+                    "unknown. Add a run with it, or remove the level from the law."
+                )
 
 
 def numbers(column: pd.Series) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """The checks that every estimator makes of a table of runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,19 @@ def level_codes(column: pd.Series, levels: Sequence[Any]) -> NDArray[np.intp]:
             "spelling, or fit again with runs at the new level."
         )
     return codes
+
+
+def group_masks(
+    names: Sequence[str], groups: Mapping[str, Sequence[str]] | None
+) -> dict[str, NDArray[np.bool_]]:
+    """Which of ``names`` each group holds. By default each name is a group of its own."""
+    masks = {}
+    for label, members in ({name: name for name in names} if groups is None else groups).items():
+        members = [members] if isinstance(members, str) else members
+        if unknown := [name for name in members if name not in names]:
+            raise ColumnError(f"Group {label!r} names {unknown}; the inputs are {names}.")
+        masks[label] = np.array([name in members for name in names])
+    return masks
 
 
 def training_table(

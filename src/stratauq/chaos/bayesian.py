@@ -1,0 +1,86 @@
+"""``BayesianPCE``: every term of the tensor basis, under a prior that is learned from the runs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from stratauq.chaos.estimator import ChaosEstimator
+from stratauq.chaos.measures import MAX_DEGREE
+from stratauq.chaos.process import MAX_RUNS, fit_process
+from stratauq.chaos.spectrum import Spectra, highest_degree
+from stratauq.errors import InputError, LimitError
+from stratauq.inputs.laws import Inputs
+from stratauq.inputs.tables import group_masks
+
+
+class BayesianPCE(ChaosEstimator):
+    """A polynomial chaos expansion that shrinks all its terms instead of choosing a few.
+
+    How much each input matters, how fast its coefficients fall with degree, and the noise are all
+    learned by maximising the marginal likelihood.
+
+    Parameters
+    ----------
+    inputs : dict, optional
+        Each input's law. By default the laws are taken from the runs.
+    degree : int or "auto"
+        The highest degree in each input. ``"auto"`` is 16 for up to three inputs, and falls to 3.
+
+    Attributes
+    ----------
+    mean_, variance_ : float
+        The moments of the posterior mean under the input laws.
+    noise_variance_ : float
+        The scatter that the inputs do not explain.
+    """
+
+    def __init__(self, inputs: Inputs | None = None, *, degree: int | str = "auto") -> None:
+        self.inputs = inputs
+        self.degree = degree
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to the inputs ``X`` (runs, inputs) and the output ``y`` (runs,)."""
+        design, y = self._read_runs(X, y)
+        degree: Any = highest_degree(len(design.laws)) if self.degree == "auto" else self.degree
+        if degree not in range(1, MAX_DEGREE + 1):
+            raise InputError(f"degree must be 'auto' or from 1 to {MAX_DEGREE}, got {degree!r}.")
+        if len(y) > MAX_RUNS:
+            raise LimitError(f"BayesianPCE takes up to {MAX_RUNS:,} runs. Use AutoSurrogate.")
+        factors = design.factors(int(degree), (y - y.mean()) / (y.std() or 1), chebyshev=False)
+        self.process_ = process = fit_process(Spectra(factors), factors, design.columns, y, False)
+        self.noise_variance_ = process.noise * process.scale * process.warp.span**2
+        if self.dependent_inputs_:  # the closed forms need independence; the runs do not
+            fitted = process.mean(design.columns)
+            self.mean_, self.variance_ = float(fitted.mean()), float(fitted.var(ddof=1))
+        else:
+            self.mean_ = process.warp.low + process.warp.span * process.level
+            self.variance_ = self._variance_within(np.ones(len(design.laws), dtype=bool))
+        return self
+
+    def predict(self, X: Any) -> NDArray:
+        """The posterior mean at each row of ``X``."""
+        columns = self._encode(X)
+        return self.process_.mean(columns)
+
+    def predict_variance(self, X: Any) -> NDArray:
+        """The posterior variance of a new run at each row of ``X``, noise included."""
+        columns = self._encode(X)
+        return self.process_.variance(columns)
+
+    def sobol(self, groups: Mapping[str, Sequence[str]] | None = None) -> pd.DataFrame:
+        """The ``first`` and ``total`` shares of ``variance_`` of each input, or of each group."""
+        self._require_independence()
+        indices = {
+            label: (self._variance_within(inside), self.variance_ - self._variance_within(~inside))
+            for label, inside in group_masks(self.input_names_, groups).items()
+        }
+        table = pd.DataFrame.from_dict(indices, orient="index", columns=["first", "total"])
+        return (table / (self.variance_ or np.nan)).clip(0, 1).rename_axis("input")
+
+    def _variance_within(self, inside: NDArray) -> float:
+        process: Any = self.process_
+        of_t = process.kernel.variance_within(inside, process.points, process.weights)
+        return of_t * process.warp.span**2

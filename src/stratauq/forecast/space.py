@@ -1,0 +1,60 @@
+"""The joint law of the inputs: each one's own law, joined by a Gaussian copula."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import special, stats
+
+from stratauq.errors import InputError
+from stratauq.inputs import Law, sample
+
+Correlations = Mapping[tuple[str, str], float]
+
+
+@dataclass(frozen=True)
+class Space:
+    """``correlation`` is that of the inputs' normal scores, in the order of ``laws``."""
+
+    laws: dict[str, Law]
+    correlation: NDArray
+
+    @classmethod
+    def of(cls, laws: Mapping[str, Law], correlations: Correlations | None = None) -> "Space":
+        """From the correlations of some pairs. The other pairs have none."""
+        names, matrix = list(laws), np.eye(len(laws))
+        for pair, value in (correlations or {}).items():
+            if len(set(pair) & set(names)) != 2:
+                raise InputError(f"The correlation {pair} must name two of the inputs {names}.")
+            i, j = map(names.index, pair)
+            matrix[i, j] = matrix[j, i] = value
+        if not np.isfinite(matrix).all() or np.linalg.eigvalsh(matrix)[0] < 1e-10:
+            raise InputError(
+                "The correlations contradict each other (their matrix is not positive definite). "
+                "Weaken them, or declare the pairs left out, which count as 0."
+            )
+        return cls(dict(laws), matrix)
+
+    @property
+    def dependent(self) -> bool:
+        """Whether any inputs vary together."""
+        return np.count_nonzero(self.correlation) > len(self.laws)
+
+    def at(self, scores: NDArray) -> pd.DataFrame:
+        """The inputs whose normal scores are the rows of ``scores``."""
+        unit = np.clip(special.ndtr(scores), 1e-12, 1 - 1e-12)
+        laws = self.laws.items()
+        return pd.DataFrame({name: law.ppf(u) for (name, law), u in zip(laws, unit.T, strict=True)})
+
+    def sample(self, n: int, seed: int) -> pd.DataFrame:
+        """``n`` evenly spread points. With the same seed, more points extend fewer."""
+        scores = normal_scores(n, len(self.laws), seed)
+        return self.at(scores @ np.linalg.cholesky(self.correlation).T)
+
+
+def normal_scores(n: int, n_inputs: int, seed: int) -> NDArray:
+    """Independent standard normal points from a scrambled Sobol sequence."""
+    unit = dict.fromkeys(map(str, range(n_inputs)), stats.uniform())
+    return special.ndtri(sample(unit, n, "sobol", seed).to_numpy())
