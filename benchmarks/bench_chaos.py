@@ -19,7 +19,7 @@ import pandas as pd
 from functions import truss_inputs
 from harness import PUBLIC_DATA, peak_gigabytes, record, timed
 from numpy.polynomial import legendre
-from peers import openturns_adaptive, openturns_lars, openturns_problem
+from peers import openturns_adaptive, openturns_problem
 from scipy import stats
 from sklearn.linear_model import Lars, OrthogonalMatchingPursuit
 

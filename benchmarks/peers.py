@@ -73,7 +73,9 @@ def openturns(inputs, X, y):
 
 def scikit_learn(make):
     def fit(inputs, X, y):
-        model = make_pipeline(StandardScaler(), make(len(inputs))).fit(with_logarithms(inputs, X), y)
+        model = make_pipeline(StandardScaler(), make(len(inputs))).fit(
+            with_logarithms(inputs, X), y
+        )
         return lambda points: model.predict(with_logarithms(inputs, points))
 
     return fit

@@ -7,6 +7,7 @@ from .forecast import AutoSurrogate
 from .formats import read_field, read_table
 from .inputs import Categorical, sample
 from .saving import load, save
+from .study import analyze
 
 __all__ = [
     "AutoSurrogate",
@@ -16,6 +17,7 @@ __all__ = [
     "KarhunenLoeve",
     "KernelPCA",
     "SparsePCE",
+    "analyze",
     "cases",
     "ensembles",
     "errors",

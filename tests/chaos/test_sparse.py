@@ -178,7 +178,7 @@ def test_arrays_with_levels_are_taken_in_the_declared_order():
 @pytest.mark.parametrize(
     ("spoil", "error", "message"),
     [
-        (lambda X, y: (X.mask(X == X.x2[7]), y), errors.InputError, "'x2' is NaN .* rows 7"),
+        (lambda X, y: (X.mask(X.x2[7] == X), y), errors.InputError, "'x2' is NaN .* rows 7"),
         (lambda X, y: (X, y.mask(y.index == 3)), errors.InputError, "y is NaN .* rows 3"),
         (lambda X, y: (X.rename(columns={"x2": "X2"}), y), errors.ColumnError, "lacks .*'x2'"),
         (lambda X, y: (X.assign(run=1), y), errors.ColumnError, "no declared law: 'run'"),

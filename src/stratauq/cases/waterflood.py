@@ -1,17 +1,17 @@
 """The first paper's waterflood: a quarter five-spot whose ln k is a Karhunen-Loeve series."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from stratauq import flow
-from stratauq.cases.comparison import SOLVERS, Comparison, compare, table_splits
+from stratauq.cases.comparison import Comparison, compare, table_splits
 from stratauq.cases.runs import remake, simulated
 from stratauq.cases.verdicts import ROUGH_MARGIN, Ratio, Verdict, judge
 from stratauq.fields import KarhunenLoeve

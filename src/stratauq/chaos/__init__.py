@@ -6,4 +6,11 @@ from stratauq.chaos.sparse import SparsePCE
 from stratauq.chaos.terms import basis_size
 from stratauq.chaos.univariate import chebyshev_nodes, orthonormal_functions
 
-__all__ = ["BayesianPCE", "Expansion", "SparsePCE", "basis_size", "chebyshev_nodes", "orthonormal_functions"]
+__all__ = [
+    "BayesianPCE",
+    "Expansion",
+    "SparsePCE",
+    "basis_size",
+    "chebyshev_nodes",
+    "orthonormal_functions",
+]

@@ -182,7 +182,6 @@ class SparsePCE(MultiOutputMixin, ChaosEstimator):
         self._require_independence()
         return self._by_output(Expansion.sobol_pairs)
 
-
     def _by_output(self, describe: Callable[[Expansion], pd.DataFrame]) -> pd.DataFrame:
         check_is_fitted(self)
         tables = list(map(describe, self.expansions_))

@@ -16,7 +16,9 @@ MAX_PAIRS = 500
 SWEEPS, BURN_IN = 1200, 200
 
 
-def average_polynomial(factors: Factors, table: NDArray, y: NDArray) -> tuple[NDArray, NDArray, float]:
+def average_polynomial(
+    factors: Factors, table: NDArray, y: NDArray
+) -> tuple[NDArray, NDArray, float]:
     """The terms, the constant followed by their coefficients, and the variance of a new run."""
     singles = np.flatnonzero((factors.degrees > 0) & (factors.degrees <= DEGREE))
     terms, kinds = np.column_stack([singles, 0 * singles]), factors.degrees[singles] - 1
@@ -37,7 +39,12 @@ def average_polynomial(factors: Factors, table: NDArray, y: NDArray) -> tuple[ND
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _gibbs(
-    gram: NDArray, products: NDArray, squares: float, n: int, kinds: NDArray, rng: np.random.Generator
+    gram: NDArray,
+    products: NDArray,
+    squares: float,
+    n: int,
+    kinds: NDArray,
+    rng: np.random.Generator,
 ) -> tuple[NDArray, float]:
     counts = np.bincount(kinds, None, DEGREE + 1)
     slopes, mean, left = np.zeros(len(kinds)), np.zeros(len(kinds)), products.copy()

@@ -105,7 +105,7 @@ def with_scatter(
     rng, n = np.random.default_rng(seed), len(actual)
     (mean, spread), (predicted, size) = population, held_out
     # Errors of very different sizes are weighted, but never so that a few runs decide alone.
-    spread, size = (np.hypot(x, np.median(size)) for x in (spread, size))
+    spread, size = (np.hypot(x, np.median(x)) for x in (spread, size))
     centre, width = mean.mean(), mean.std() or 1.0
     reach = (np.array([predicted.min(), predicted.max()]) - centre) / width
 
@@ -113,7 +113,7 @@ def with_scatter(
         u = np.clip((values - centre) / width, *reach)
         return np.vander(u, 3, increasing=True)
 
-    rows, errors = shapes(predicted) / size[:, None], (actual - predicted) / size
+    rows, errors = shapes(predicted), (actual - predicted) / size
     weights = rng.dirichlet(np.full(n, CONCENTRATION), n_replicates)
     weights[0] = 1 / n
     grams = np.tensordot(weights, rows[:, :, None] * rows[:, None], 1)
@@ -128,7 +128,7 @@ def with_scatter(
 
     def draws(k: int, block: NDArray) -> NDArray:
         chosen = np.cumsum(weights[k])[:-1].searchsorted(picks[block])
-        values = mean[block] + everywhere[block] @ biases[k] + spread[block] * left[k, chosen]
+        values = mean[block] + spread[block] * (everywhere[block] @ biases[k] + left[k, chosen])
         if not laws_known:  # the runs then also stand for the input laws
             shift = weights[k] @ predicted - predicted.mean()
             moved = np.sqrt(weights[k] @ (predicted - predicted.mean() - shift) ** 2)

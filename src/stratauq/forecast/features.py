@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy import sparse, special, stats
 
 from stratauq.chaos.fitting import Design
-from stratauq.forecast.space import Correlations, Space
 from stratauq.inputs import Categorical, Law
 from stratauq.inputs.encoding import encode, numbers, require_every_level
 from stratauq.inputs.inference import FEW_VALUES, dependent_pairs, infer_laws
 from stratauq.inputs.laws import is_discrete
+from stratauq.inputs.space import Correlations, Space
 from stratauq.inputs.tables import is_text
 
 CHANCE = 1e-6  # columns that agree by a greater chance than this are not taken for copies
@@ -132,7 +132,9 @@ def read_features(
         else:
             rank = stats.rankdata(values, "dense")
             order = min(tuple(rank), tuple(len(distinct) + 1 - rank))  # rising or falling
-        arrangements = special.gammaln(len(runs) + 1) - special.gammaln(np.bincount(codes) + 1).sum()
+        arrangements = (
+            special.gammaln(len(runs) + 1) - special.gammaln(np.bincount(codes) + 1).sum()
+        )
         twin = next((other for other in ranks if ranks[other] == order), None)
         if twin and arrangements > -np.log(CHANCE):
             copies[name] = twin

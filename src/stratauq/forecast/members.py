@@ -24,11 +24,16 @@ SELECTION_RUNS = 1500  # the sparse member chooses its terms on at most this man
 
 @dataclass(frozen=True)
 class Polynomial:
-    """An expansion of the warped output, whose squared error on that scale is ``error``."""
+    """An expansion of the warped output, whose squared error on that scale is ``error``.
+
+    ``proven`` is a share of the variance that its error stays under even if every term was the
+    luckiest pick from the basis.
+    """
 
     expansion: Expansion
     warp: Warp
     error: float
+    proven: float = np.inf
 
     def mean(self, columns: Columns) -> NDArray:
         """The prediction."""
@@ -75,7 +80,11 @@ def _sparse(design: Design, y: NDArray, warp: Warp) -> Polynomial:
     values = np.vstack([np.ones(len(t)), term_values(found.factors(design.columns), terms)])
     coefficients = np.linalg.lstsq(values.T, t)[0]
     path = {"sizes": np.array([len(terms)]), "path": coefficients[None], "chosen": 0}
-    return Polynomial(replace(found, terms=terms, **path), warp, float(fit.cv_error * t.var()))
+    misfit = np.mean((warp.inverse(coefficients @ values) - y) ** 2) / (y.var() or 1)
+    # The best of P chance terms takes 2 ln(P) / (runs left) of the squared residual.
+    luck = (len(t) / max(len(t) - len(values), 1)) ** (2 + 2 * np.log(fit.basis_size))
+    error = min(fit.cv_error, misfit * luck) * t.var()
+    return Polynomial(replace(found, terms=terms, **path), warp, error, misfit * luck)
 
 
 def _averaged(design: Design, y: NDArray, warp: Warp) -> Polynomial:

@@ -123,7 +123,9 @@ class Propagation:
             raise InputError(f"Main effects need one output, no proxy, and one of {list(laws)}.")
         law, others = laws[name], self.features_.space.sample(128, self.seed_)
         spaced = np.linspace(0.02, 0.98, n_values)
-        values = pd.Series(law.levels if isinstance(law, Categorical) else np.unique(law.ppf(spaced)))
+        values = pd.Series(
+            law.levels if isinstance(law, Categorical) else np.unique(law.ppf(spaced))
+        )
         table = others.iloc[np.tile(others.index, len(values))]
         table = table.assign(**{name: values.repeat(len(others)).to_numpy()})
         means = self._mean(self.stack_, table).reshape(len(values), -1).mean(axis=1)

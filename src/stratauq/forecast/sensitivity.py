@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from stratauq.forecast.space import Correlations, Space, normal_scores
 from stratauq.inputs import Categorical, Inputs
 from stratauq.inputs.laws import check_inputs
+from stratauq.inputs.space import Correlations, Space, normal_scores
 
 Function = Callable[[pd.DataFrame], ArrayLike]
 
@@ -21,7 +21,9 @@ def sobol_indices(
     function: Function, inputs: Inputs, evaluations: int = EVALUATIONS, seed: int = 0
 ) -> pd.DataFrame:
     """The ``first`` and ``total`` indices of a ``function`` that takes a table of runs."""
-    return _table(variance_shares(function, Space.of(check_inputs(inputs)), evaluations, seed), inputs)
+    return _table(
+        variance_shares(function, Space.of(check_inputs(inputs)), evaluations, seed), inputs
+    )
 
 
 def shapley_effects(
@@ -60,7 +62,10 @@ def _values(function: Function, table: pd.DataFrame) -> NDArray:
 def _sobol(function: Function, space: Space, n: int, seed: int) -> dict[str, NDArray]:
     """Pick and freeze, with Saltelli's estimator of first-order indices and Jansen's of totals."""
     unbounded = np.array(
-        [not isinstance(x, Categorical) and np.ptp(x.support()) == np.inf for x in space.laws.values()]
+        [
+            not isinstance(x, Categorical) and np.ptp(x.support()) == np.inf
+            for x in space.laws.values()
+        ]
     )
     # A skewed output owes its variance to rare inputs, so those are drawn more often, with weights.
     stretch = np.sqrt(1 + 2 * unbounded / max(unbounded.sum(), 2))

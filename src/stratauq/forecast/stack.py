@@ -14,6 +14,7 @@ MAX_COMPONENTS = 10
 NEGLIGIBLE = 1e-7  # a component with less of the variance is left out
 BAGS = 40
 LEAST_WEIGHT = 0.03
+DECISIVE = 0.01
 
 
 @dataclass(frozen=True)
@@ -84,14 +85,21 @@ def fit_stack(design: Design, y: NDArray, has_proxy: bool) -> Stack:
     return Stack(np.array([level, slope]), basis, outside, members, {})
 
 
-def stacking_weights(errors: dict[str, NDArray], rng: np.random.Generator) -> dict[str, float]:
+def stacking_weights(
+    stack: Stack, errors: dict[str, NDArray], rng: np.random.Generator
+) -> dict[str, float]:
     """The convex weights with the least squared error, averaged over resamplings of the runs.
 
     ``errors`` holds each member's out-of-fold errors. Resampling keeps one unlucky run from
     deciding between members that are about as good.
     """
     stacked = np.array(list(errors.values()))
-    stacked /= np.sqrt(np.min(np.sum(stacked**2, axis=(1, 2)))) or 1
+    least = np.min(np.mean(stacked**2, axis=(1, 2)))
+    # Sparse recovery sets in abruptly, so all the runs can succeed where the folds fell short.
+    proven = {name: getattr(part[0], "proven", np.inf) for name, part in stack.members.items()}
+    if min(proven.values()) < DECISIVE * least:
+        return {min(proven, key=proven.__getitem__): 1.0}
+    stacked /= np.sqrt(least * stacked[0].size) or 1
     total = np.zeros(len(errors))
     for counts in rng.exponential(size=(BAGS, stacked.shape[1])):
         matrix = (stacked * np.sqrt(counts)[:, None]).reshape(len(errors), -1).T

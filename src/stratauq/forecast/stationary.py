@@ -42,7 +42,9 @@ class Stationaries:
 
     def start(self, points: NDArray, t: NDArray) -> NDArray:
         """The prior's centre, with the direction along a ridge regression's slopes."""
-        slopes = np.linalg.solve(points @ points.T + 3 * np.eye(len(points)), points @ (t - t.mean()))
+        slopes = np.linalg.solve(
+            points @ points.T + 3 * np.eye(len(points)), points @ (t - t.mean())
+        )
         direction = slopes / (np.linalg.norm(slopes) or 1)
         return np.concatenate([np.zeros(3 + self._n_inputs), direction])
 
@@ -51,9 +53,13 @@ class Stationaries:
         (rough, linear, shared), own, direction = np.split(parameters, [3, 3 + self._n_inputs])
         rates = 0.5 / np.sqrt(self._n_inputs) * np.exp(SHARED_SD * shared + OWN_SD * own)
         projection = np.vstack([np.diag(rates[self._owners]), DIRECTION_SD * direction])
-        return Stationary(projection, float(np.exp(MIX_SD * rough)), float(np.exp(MIX_SD / 2 * linear)))
+        return Stationary(
+            projection, float(np.exp(MIX_SD * rough)), float(np.exp(MIX_SD / 2 * linear))
+        )
 
-    def gram(self, parameters: NDArray, points: NDArray) -> tuple[NDArray, Callable[[NDArray], NDArray]]:
+    def gram(
+        self, parameters: NDArray, points: NDArray
+    ) -> tuple[NDArray, Callable[[NDArray], NDArray]]:
         """The kernel matrix, and the map from a derivative by it to one by the parameters."""
         projection, rough, linear = vars(self.kernel(parameters)).values()
         u = points.T @ projection.T

@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 from stratauq.errors import ColumnError, InputError, LimitError
 from stratauq.forecast.features import read_features
 from stratauq.forecast.propagation import Propagation
-from stratauq.forecast.space import Correlations
 from stratauq.forecast.validation import assign_folds, validate
 from stratauq.inputs.laws import Inputs, check_inputs
+from stratauq.inputs.space import Correlations
 from stratauq.inputs.tables import prediction_table, some, training_table
 
 MIN_RUNS = 10
@@ -140,7 +140,7 @@ class AutoSurrogate(Propagation, MultiOutputMixin, RegressorMixin, BaseEstimator
     def _read_runs(self, X: Any, y: Any) -> tuple[pd.DataFrame, NDArray, Inputs | None]:
         special = [*(self.fields or ()), *filter(None, [self.proxy])]
         declared = names = None
-        if self.inputs is not None:
+        if self.inputs is not None and (self.inputs or not special):
             declared = {x: law for x, law in check_inputs(self.inputs).items() if x not in special}
             names = [*declared, *special]
         table, outputs = training_table(

@@ -89,7 +89,7 @@ def validate(
             errors.setdefault(tuple(j for j in gone if j != k), []).append(misses)
     for gone, parts in errors.items():
         pooled = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        stacks[gone] = stacks[gone].weighted(stacking_weights(pooled, rng))
+        stacks[gone] = stacks[gone].weighted(stacking_weights(stacks[gone], pooled, rng))
 
     predicted, spread, linear = np.empty((3, *y.shape))
     lines = design.factors(1, np.zeros(len(y)), chebyshev=False)(design.columns).T

@@ -1,26 +1,35 @@
 """Run a notebook at every point of a grid of parameters."""
 
-import hashlib
+import io
 import itertools
 import json
 import math
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import joblib
+import matplotlib as mpl
 import nbformat
 import pandas as pd
 import papermill
+from matplotlib.figure import Figure
 
+from stratauq import plots
 from stratauq.cases.runs import source_version
 from stratauq.ensembles import run_ensemble
+from stratauq.ensembles.folders import STORE, occupied
+from stratauq.ensembles.runner import count_workers
+from stratauq.ensembles.store import digest
 from stratauq.errors import InputError, LimitError, ParameterError, RunError
+from stratauq.formats import table_text
+from stratauq.formats.files import write_files
 from stratauq.notebooks.parameters import assignments, converted
 
 MAX_POINTS = 100_000
+MAX_PANELS = 24
 
 
 def sweep(
@@ -28,6 +37,7 @@ def sweep(
     grid: Mapping[str, Sequence[Any]],
     out: str | Path,
     workers: int | None = None,
+    executor: Executor | None = None,
 ) -> pd.DataFrame:
     """Run ``notebook`` for every combination of the values in ``grid``.
 
@@ -39,7 +49,7 @@ def sweep(
     -------
     pandas.DataFrame
         One row a run: the parameters, the top-level values of its results.json, and its folder.
-        The same table is written to results.csv in ``out``.
+        The same table is written to results.csv in ``out``, and plotted in results.png.
 
     Raises
     ------
@@ -57,13 +67,24 @@ def sweep(
     if not 0 < (count := math.prod(map(len, values.values())) * bool(values)) <= MAX_POINTS:
         raise LimitError(f"The grid has {count:,} points. Give it from 1 to {MAX_POINTS:,}.")
     design = pd.DataFrame(itertools.product(*values.values()), columns=list(values))
-    version = _digest(code + source_version())
-    workers = min(joblib.cpu_count() if workers is None else workers, count)
-    model = partial(_execute, notebook, out, version, workers)
-    table = run_ensemble(
-        model, design, out / "runs.sqlite", version=version, workers=workers, keep_failed=True
-    )
-    table.map(_as_text).to_csv(out / "results.csv", index=False)
+    version = digest(code + source_version())
+    model = partial(_execute, nbformat.read(notebook, as_version=4), notebook.name, out, version)
+    with occupied(out):
+        if (out / "results.csv").exists() and not (out / STORE).exists():
+            raise InputError(f"{out} has a results.csv that no sweep wrote. Choose another --out.")
+        table = run_ensemble(
+            model,
+            design,
+            out / STORE,
+            version=version,
+            workers=workers if executor else min(count_workers(workers), count),
+            executor=executor,
+            isolate=True,
+            keep_failed=True,
+        )
+        write_files({out / "results.csv": table_text(table)})
+        if image := _plot(table, list(values)):
+            write_files({out / "results.png": image})
     if "error" in table and (errors := table["error"].dropna()).map(type).eq(str).any():
         raise RunError(
             f"{len(errors)} of {count} runs failed. The first: {errors.iloc[0]}\n"
@@ -88,23 +109,22 @@ def _read(notebook: Path) -> tuple[dict[str, Any], str]:
 
 
 def _execute(
-    notebook: Path, out: Path, version: str, workers: int, point: dict[str, Any]
+    notebook: Any, name: str, out: Path, version: str, point: dict[str, Any]
 ) -> dict[str, Any]:
-    folder = out / "runs" / _digest(version + json.dumps(point, sort_keys=True))
+    folder = out / "runs" / digest(version + json.dumps(point, sort_keys=True))
     folder.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")  # this environment's kernel
-    if workers > 1:  # this is then a worker process, whose kernel gets its share of the cores
-        os.environ.setdefault("LOKY_MAX_CPU_COUNT", str(max(1, joblib.cpu_count() // workers)))
+    (folder / "results.json").unlink(missing_ok=True)  # from an attempt that then failed
     try:
         papermill.execute_notebook(
             notebook,
-            folder / notebook.name,
+            folder / name,
             {**point, "output_dir": str(folder)},
             progress_bar=False,
             request_save_on_cell_execute=False,
         )
     except papermill.PapermillExecutionError as error:
-        raise RunError(f"{error.ename}: {error.evalue} (in {folder / notebook.name})") from None
+        raise RunError(f"{error.ename}: {error.evalue} (in {folder / name})") from None
     results = json.loads((folder / "results.json").read_text())
     headline = {
         name: value
@@ -114,10 +134,24 @@ def _execute(
     return {**headline, "folder": folder.relative_to(out).as_posix()}
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
-def _as_text(value: Any) -> Any:
-    """Keep a spreadsheet from running text as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
+def _plot(table: pd.DataFrame, swept: list[str]) -> bytes | None:
+    """Each headline number against each parameter. Seeds and the other parameters make the bands."""
+    numbers = table.drop(columns=swept).select_dtypes("number").dropna(axis=1, how="all").columns
+    table = table.assign(**table[swept].select_dtypes(exclude="number").astype(str))
+    varied = [name for name in swept if table[name].nunique() > 1] or swept
+    settings = [name for name in varied if name != "seed"] or varied
+    if numbers.empty:
+        return None
+    panels = list(itertools.product(numbers[:MAX_PANELS], settings))
+    width = min(len(panels), 3 if len(settings) == 1 else len(settings))
+    height = -(-len(panels) // width)
+    with mpl.rc_context({**plots.STYLE, "text.parse_math": False}):
+        figure = Figure((3.2 * width, 2.6 * height))
+        for k, (number, setting) in enumerate(panels):
+            others = [name for name in settings if name != setting]
+            ax, by = figure.add_subplot(height, width, k + 1), others[0] if others else None
+            plots.repeat_bands(ax, table, setting, number, by)
+            if by:
+                ax.legend(title=by, fontsize="small")
+        figure.savefig(image := io.BytesIO(), format="png")
+    return image.getvalue()

@@ -7,15 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
-from stratauq.plots.style import BLACK, METHOD_COLORS
+from stratauq.plots.style import BLACK, method_color
 
 ERROR_LABEL = "test error (MSE / variance)"
 _DASHES = {"OMP": (4, 1.5), "LARS": (1, 1)}  # so that the curves differ in grey print too
-
-
-def method_color(method: str) -> str:
-    """A method's colour, which its variants ("OMP, penalised") share."""
-    return METHOD_COLORS.get(method.split(",")[0], BLACK)
 
 
 def error_bands(ax: Axes, bands: pd.DataFrame, title: str = "") -> None:

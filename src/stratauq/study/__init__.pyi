@@ -1,3 +1,7 @@
+from .analysis import Analysis, analyze
+from .collection import collect
 from .laws import read_inputs
+from .prediction import predict
+from .running import run
 
-__all__ = ["read_inputs"]
+__all__ = ["Analysis", "analyze", "collect", "predict", "read_inputs", "run"]

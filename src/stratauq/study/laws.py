@@ -1,16 +1,15 @@
 """The [inputs] and [[correlations]] of a study file, in the user's own units."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 
 from stratauq.errors import InputError
 from stratauq.inputs import Categorical, Law
+from stratauq.inputs.space import Space
 from stratauq.study.sections import Section, read_toml, suggestion
 
 Correlations = dict[tuple[str, str], float]
@@ -54,15 +53,6 @@ def read_inputs(path: str | Path) -> tuple[dict[str, Law], Correlations]:
 def is_constant(law: Law) -> bool:
     """Whether ``law`` has a single value."""
     return isinstance(law, Categorical) and len(law.levels) == 1
-
-
-def correlation_matrix(names: Sequence[str], correlations: Correlations) -> NDArray:
-    """The full matrix over ``names``, with 0 for the pairs not declared."""
-    matrix = np.eye(len(names))
-    for pair, value in correlations.items():
-        i, j = map(names.index, pair)
-        matrix[i, j] = matrix[j, i] = value
-    return matrix
 
 
 def _law(entry: Section) -> Law:
@@ -231,9 +221,8 @@ def _correlations(study: Section, laws: Mapping[str, Law]) -> Correlations:
                 f"value must be between -1 and 1, got {value:g}. For a copy, use one input twice."
             )
         found[first, second] = value
-    if np.linalg.eigvalsh(correlation_matrix(names, found))[0] < 1e-10:
-        raise study.refusal(
-            "the correlations contradict each other (their matrix is not positive definite). "
-            "Weaken them, or declare the pairs left out, which count as 0."
-        )
+    try:
+        Space.of(laws, found)
+    except InputError as error:
+        raise study.refusal(str(error)) from None
     return found

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from stratauq.errors import InputError
+from stratauq.formats.files import read_text
 
 KINDS = {str: "text in quotes", int: "a whole number", list: "a [list]", dict: "a { table }"}
 
@@ -73,10 +72,7 @@ class Section:
 def read_toml(path: str | Path) -> Section:
     """The top level of a TOML file."""
     try:
-        text = str(from_bytes(Path(path).read_bytes()).best() or "")
-        return Section(tomllib.loads(text), str(path))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        return Section(tomllib.loads(read_text(path, 10)), str(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Text needs straight quotes, numbers a decimal "

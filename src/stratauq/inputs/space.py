@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy import special, stats
 
 from stratauq.errors import InputError
-from stratauq.inputs import Law, sample
+from stratauq.inputs.designs import sample
+from stratauq.inputs.laws import Law
 
 Correlations = Mapping[tuple[str, str], float]
 

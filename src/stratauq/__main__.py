@@ -1,0 +1,5 @@
+"""``python -m stratauq``."""
+
+from stratauq.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,36 @@
+"""Results against a setting, over repeats: learning curves and sweeps."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from stratauq.plots.solvers import log_scale
+from stratauq.plots.style import method_color
+
+
+def repeat_bands(
+    ax: Axes, table: pd.DataFrame, x: str, y: str, by: str | None = None, band: bool = True
+) -> None:
+    """The median of column ``y`` against ``x``, with the middle 80% shaded; a line for each ``by``."""
+    for label, rows in table.groupby(by, sort=False) if by else [("", table)]:
+        points = rows.groupby(x)[y].quantile([0.1, 0.5, 0.9]).unstack()
+        style = (
+            {"color": method_color(label), "ls": "--" if "," in label else "-"}
+            if by == "method"
+            else {}
+        )
+        (line,) = ax.plot(points[0.5], marker="o", markersize=3, label=label, **style)
+        if band:
+            color = line.get_color()
+            ax.fill_between(points.index, points[0.1], points[0.9], color=color, alpha=0.15, lw=0)
+    ax.set(xlabel=x, ylabel=y)
+    if table[y].min() > 0 and table[y].max() > 4 * table[y].min():
+        log_scale(ax, "y")
+
+
+def learning_curves(
+    ax: Axes, table: pd.DataFrame, y: str, label: str, title: str = "", band: bool = True
+) -> None:
+    """Column ``y`` against the column ``runs``, for each ``method``."""
+    repeat_bands(ax, table, "runs", y, "method", band)
+    log_scale(ax, "x")
+    ax.set(ylabel=label, title=title)

@@ -1,0 +1,92 @@
+"""A folder of field files, as a few kernel-PCA coordinates for each realization."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from tqdm.auto import tqdm
+
+from stratauq.errors import InputError
+from stratauq.fields.kernel_pca import KernelPCA, require_few_enough
+from stratauq.fields.stacks import BLOCK_VALUES, squared_distances
+from stratauq.formats import read_field
+from stratauq.inputs.tables import some
+from stratauq.study.runs import matching_keys
+
+SUFFIXES = (".grdecl", ".inc", ".gslib", ".sgems", ".npy", ".dat", ".out", ".txt")
+MAX_COMPONENTS = 30
+SKEWED = 10  # a property whose values span more than this factor is compared by its logarithm
+
+
+def field_coordinates(
+    folder: str | Path,
+    ids: pd.Series,
+    keyword: str | None,
+    shape: Sequence[int] | None,
+    active: str | Path | None,
+    progress: bool,
+) -> tuple[pd.DataFrame, str]:
+    """Coordinates for every file in ``folder``, indexed by the runs' ``ids``, and a description.
+
+    Realizations that no run uses are named as the ids would name them, or else by their file.
+    """
+    paths = [x for x in sorted(Path(folder).rglob("*")) if x.suffix.lower() in SUFFIXES]
+    paths = [x for x in paths if not x.name.startswith(".") and not (active and x.samefile(active))]
+    paths = [x for x in paths if x.stem.upper() not in ("ACTNUM", "ACTIVE", "README")]
+    if len(paths) < 2:
+        raise InputError(f"{folder} has no field files. They end in one of {SUFFIXES}.")
+    require_few_enough(len(paths))
+    names = pd.Series([x.relative_to(folder).parts[0].removesuffix(x.suffix) for x in paths])
+    of_runs, of_files = matching_keys(ids, names)
+    if (twice := of_files.duplicated(keep=False)).any():
+        raise InputError(
+            f"{folder}: {some(names[twice])} share an id. Keep one file a realization."
+        )
+    if (lacking := ~of_runs.isin(of_files)).any():
+        raise InputError(f"{folder} has no file for the ids {some(ids[lacking])}. Add them.")
+    known = dict(zip(of_runs, ids.tolist(), strict=True))
+    numbered = ids.dtype.kind in "iuf" and of_files.str.isdecimal().all()
+    labels = [
+        known.get(x, int(x) if numbered else name) for x, name in zip(of_files, names, strict=True)
+    ]
+
+    first = read_field(paths[0], keyword, shape, active)
+    mask = None if active is None else read_field(active, "ACTNUM", first.shape)
+    positive = first[first > 0]
+    logged = bool(
+        positive.size and not (first < 0).any() and positive.max() > SKEWED * positive.min()
+    )
+    # On disk, so that memory does not grow with the ensemble.
+    with tempfile.TemporaryFile() as store:
+        for path in tqdm(paths, "Reading fields", unit="file", disable=not progress, leave=False):
+            field = read_field(path, keyword, shape, mask)
+            if field.shape != first.shape or np.isinf(field).any():
+                raise InputError(
+                    f"{path} must have finite values on the grid {first.shape} of {paths[0]}."
+                )
+            # A sealed cell counts as somewhat tighter than any other, never as ln 0.
+            field = np.log(np.maximum(field, positive.min() / SKEWED)) if logged else field
+            store.write(field.astype(np.float32).tobytes())
+        squares = squared_distances(_blocks(store, len(paths), first.size))
+    pca = KernelPCA(0.8).fit_distances(squares)
+    count = min(pca.n_components_, MAX_COMPONENTS, max(3, ids.nunique() // 4))
+    description = (
+        f"{len(paths)} realizations ({ids.nunique()} simulated) of {np.isfinite(first).sum():,} "
+        f"active cells were compared by their {'logarithms' if logged else 'values'}. {count} "
+        f"kernel-PCA components hold {pca.explained_variance_ratio_[:count].sum():.0%} of their variability."
+    )
+    return pd.DataFrame(pca.scores_[:, :count], index=labels), description
+
+
+def _blocks(store: IO[bytes], n_fields: int, n_cells: int) -> Iterator[NDArray]:
+    step = max(1, BLOCK_VALUES // n_fields)
+    for start in range(0, n_cells, step):
+        block = np.empty((n_fields, min(step, n_cells - start)), np.float32)
+        for k, row in enumerate(block):
+            store.seek(4 * (k * n_cells + start))
+            row[:] = np.frombuffer(store.read(row.nbytes), np.float32)
+        yield block
