@@ -1,7 +1,6 @@
 """Fitted models as JSON. Loading builds only the classes listed here, and runs no stored code."""
 
 import base64
-import dataclasses
 import json
 import math
 from pathlib import Path
@@ -103,25 +102,23 @@ def _plain(value: Any) -> Any:
         case np.random.Generator() | np.random.RandomState():
             return None  # it has done its work
     if CLASSES.get(name := type(value).__name__) is type(value):
-        names = [x.name for x in dataclasses.fields(value)] if name in _PART_NAMES else vars(value)
+        names = getattr(value, "__dataclass_fields__", vars(value))  # without what is only cached
         return {name: {x: _plain(getattr(value, x)) for x in names}}
     return {"law": _plain(_law(value))}
 
 
-_PART_NAMES = {kind.__name__ for kind in PARTS}
-
-
 def _law(law: Any) -> list[Any]:
-    kind = family(law)
+    kind: Any = family(law)
     settings = [list(getattr(law, "args", ())), getattr(law, "kwds", {})]
     if hasattr(kind, "xk"):
         return [[kind.xk, kind.pk], *settings]
-    if type(getattr(stats, getattr(kind, "name", ""), None)) is not type(kind):
+    name = getattr(kind, "name", "")
+    if type(getattr(stats, name, None)) is not type(kind):
         raise InputError(
             f"A {type(kind).__name__} cannot be saved as plain data. For a law, use one of "
             "scipy.stats' named ones, or rv_discrete(values=...)."
         )
-    return [kind.name, *settings]
+    return [name, *settings]
 
 
 def _built(plain: Any) -> Any:

@@ -15,7 +15,7 @@ MAX_GRAM_VALUES = 100_000_000
 
 @dataclass(frozen=True)
 class Loss:
-    """Squared error or, with a ``quantile``, the pinball loss, whose gradient is times ``scale``."""
+    """Squared error or, with a ``quantile``, the pinball loss, its gradient times ``scale``."""
 
     quantile: float | None
     scale: float = 1.0

@@ -57,7 +57,8 @@ def base_learners(x: NDArray, n_levels: NDArray, learner: str, n_train: int) -> 
         splines &= np.count_nonzero(np.diff(np.sort(train, axis=1), axis=1), axis=1) >= SPLINE_DF
     lines = numeric & ~stumps & ~splines
 
-    owners, effects, blocks, widths = [], [], [], []
+    effects: list[Callable[[NDArray], Effect]] = []
+    owners, blocks, widths = [], [], []
     if not (stumps.any() or splines.any()):  # those can shift the fit themselves
         owners, widths = [CONSTANT], [1]
         effects.append(partial(_levels, np.array([n_train**-0.5])))
@@ -69,7 +70,7 @@ def base_learners(x: NDArray, n_levels: NDArray, learner: str, n_train: int) -> 
     widths += [1] * len(norms)
     effects += [partial(_line, *pair) for pair in zip(centers, norms, strict=True)]
     blocks.append(centred / norms[:, None])
-    for owner in np.flatnonzero(n_levels):
+    for owner in np.flatnonzero(n_levels).tolist():
         members = x[owner] == np.arange(n_levels[owner])[:, None]
         scales = np.maximum(members[:, :n_train].sum(axis=1), 1) ** -0.5
         owners.append(owner)

@@ -40,7 +40,7 @@ def ackley(X: ArrayLike) -> NDArray:
     """20 + e - 20 exp(-0.2 rms(x)) - exp(mean cos 2 pi x), for ``X`` of shape (runs, inputs)."""
     x = np.asarray(X)
     bowl = 20 * np.exp(-0.2 * np.sqrt(np.mean(x**2, axis=1)))
-    return 20 + np.e - bowl - np.exp(np.mean(np.cos(2 * np.pi * x), axis=1))
+    return 20 + np.exp(1) - bowl - np.exp(np.mean(np.cos(2 * np.pi * x), axis=1))
 
 
 def verdicts(few: Comparison, many: Comparison, as_in_paper: bool) -> list[Verdict]:

@@ -92,7 +92,7 @@ def reordered(seed: int) -> Inputs:
     """The same laws, with the levels of each category listed in a random order."""
     rng = np.random.default_rng(seed)
     return {
-        name: Categorical(rng.permutation(law.levels).tolist())
+        name: Categorical(rng.permutation(np.array(law.levels)).tolist())
         if isinstance(law, Categorical)
         else law
         for name, law in INPUTS.items()

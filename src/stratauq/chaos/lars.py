@@ -61,7 +61,7 @@ def _enter(
     ends: NDArray,
 ) -> float:
     """Add the term that catches up first, and return the share of the way at which it does."""
-    urgency = _urgency(starts, ends, scales, np.float32(level))
+    urgency = _urgency(starts, ends, scales, np.float32(level))  # type: ignore[arg-type]
     for _ in range(MAX_REJECTIONS):
         shortlist = leaders(urgency, problem.basis.tie_break, SHORTLIST)
         if not len(shortlist):

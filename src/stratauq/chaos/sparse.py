@@ -106,7 +106,7 @@ class SparsePCE(MultiOutputMixin, ChaosEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit to the inputs ``X`` (runs, inputs) and the output ``y`` (runs,) or (runs, outputs)."""
+        """Fit to ``X`` (runs, inputs) and the output ``y``: (runs,) or (runs, outputs)."""
         settings = read_settings(self.get_params(deep=False))
         design, outputs = self._read_runs(X, y, multi_output=True)
         fits = [fit_output(design, output, settings) for output in np.atleast_2d(outputs.T)]

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
-from functools import partial
 from pathlib import Path
 
 import joblib
@@ -132,7 +131,7 @@ def _starter(
     model: Model, at_once: int, runs: int, executor: Executor | None, isolate: bool
 ) -> AbstractContextManager[Start]:
     if executor is not None:
-        return nullcontext(partial(executor.submit, attempt, model))
+        return nullcontext(lambda row: executor.submit(attempt, model, row))
     if at_once == 1 and not isolate:
         return in_this_process(model)
     return in_processes(model, min(at_once, runs))

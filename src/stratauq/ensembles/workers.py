@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -45,7 +44,7 @@ def in_processes(model: Model, count: int) -> Iterator[Start]:
     workers = _Workers(model, count)
     with ThreadPoolExecutor(count) as threads:
         try:
-            yield partial(threads.submit, workers.run)
+            yield lambda row: threads.submit(workers.run, row)
         except BaseException:
             workers.close(kill=True)
             raise

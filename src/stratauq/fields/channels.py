@@ -50,6 +50,6 @@ def variogram(fields: ArrayLike, lags: ArrayLike, axis: int) -> NDArray:
 def connectivity(fields: ArrayLike, lags: ArrayLike, axis: int, facies: int = 1) -> NDArray:
     """The chance that two cells of ``facies``, a lag apart along ``axis``, are in one body."""
     stack = np.reshape(fields, (-1, *np.shape(fields)[-2:]))
-    bodies = np.moveaxis([ndimage.label(field == facies)[0] for field in stack], axis - 2, 0)
+    bodies = np.moveaxis(np.array([ndimage.label(x == facies)[0] for x in stack]), axis - 2, 0)
     pairs = ((bodies[h:], bodies[:-h]) for h in np.asarray(lags))
     return np.array([np.mean(a == b, where=(a > 0) & (b > 0)) for a, b in pairs])

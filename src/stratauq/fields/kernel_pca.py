@@ -39,6 +39,13 @@ class KernelPCA(TransformerMixin, BaseEstimator):
         Each kept component's share of the variability in feature space.
     """
 
+    n_components_: int
+    width_: float
+    scores_: NDArray
+    eigenvalues_: NDArray
+    explained_variance_ratio_: NDArray
+    kernel_means_: NDArray
+
     def __init__(self, n_components: float = 0.8, width: float | None = None) -> None:
         self.n_components = n_components
         self.width = width

@@ -29,7 +29,8 @@ def as_stack(fields: Any, at_least: int = 2) -> tuple[NDArray, tuple[int, ...]]:
         if (unusable := ~(np.isfinite(stack) | inactive)).any():
             row, cell = np.argwhere(unusable)[0]
             raise InputError(
-                f"Field {row} is NaN or infinite at {np.array(np.unravel_index(cell, values.shape[1:]))}. "
+                f"Field {row} is NaN or infinite at "
+                f"{np.array(np.unravel_index(cell, values.shape[1:]))}. "
                 "Fill the cell in, or make it NaN in every field to mark it inactive."
             )
     return stack, values.shape[1:]

@@ -96,7 +96,7 @@ def co2_storage(
     """
     times = np.atleast_1d(np.asarray(years, dtype=float))
     if not (times.size and np.all(np.diff(times) > 0) and times[0] >= 0 and times[-1] < np.inf):
-        raise InputError(f"years must be rising times from 0 on, got {years}.")
+        raise InputError(f"years must be rising times from 0 on, got {years!r}.")
     require_positive(max_change=max_change, max_step_days=max_step_days)
     if not (tonnes_per_year >= 0 and injection_years >= 0 and 0 <= well_position < 1):
         raise InputError("Give a rate and a duration of 0 or more, and a well_position in [0, 1).")

@@ -1,5 +1,7 @@
 """One time step of CO2 and brine in a vertical section: flow, segregation, then dissolution."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -104,14 +106,18 @@ class Section:
         """Counter-current flow along the layers, then along the columns, and its gas flux."""
         grid, (nx, nz) = self.grid, self.grid.shape
         moved = np.zeros(len(buoyancy))
-        directions = [(slice((nx - 1) * nz, None), (nx, nz - 1), np.asarray)]
+        directions: list[Any] = [(slice((nx - 1) * nz, None), (nx, nz - 1), np.asarray)]
         if self.curves.table[-1, 2] > 0:  # without capillary pressure nothing drives the first
             directions.insert(0, (slice((nx - 1) * nz), (nx - 1, nz), np.transpose))
         after = saturation
         for faces, shape, lines in directions:
-            cells = (lines(x.reshape(nx, nz)) for x in (after, self.peak, grid.pore_volumes))
-            links = (lines(x[faces].reshape(shape)) for x in (grid.transmissibilities, buoyancy))
-            moved[faces] = lines(segregate(self.curves, *cells, *links, dt)).ravel()
+            now, peak, room = (
+                lines(x.reshape(nx, nz)) for x in (after, self.peak, grid.pore_volumes)
+            )
+            link, lift = (
+                lines(x[faces].reshape(shape)) for x in (grid.transmissibilities, buoyancy)
+            )
+            moved[faces] = lines(segregate(self.curves, now, peak, room, link, lift, dt)).ravel()
             after = saturation - grid.outflow(moved) / grid.pore_volumes
         return after, moved / dt
 

@@ -32,7 +32,7 @@ def segregate(
     the pressure with which gravity drives the invading fluid that way.
     """
     arrays = map(np.ascontiguousarray, (saturations, peaks, volumes, transmissibilities, buoyancy))
-    moved, converged = _all_lines(*curves, *arrays, dt)
+    moved, converged = _all_lines(*(*curves, *arrays, dt))
     if not converged:
         raise ConvergenceError("Gravity and capillary flow did not converge. Use shorter steps.")
     return moved

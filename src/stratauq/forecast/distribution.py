@@ -60,7 +60,7 @@ class Forecast:
         return pd.DataFrame(table, index=pd.Index(p, name="quantile"))
 
     def exceedance(self, threshold: float) -> dict[str, float]:
-        """The ``probability`` of a value above ``threshold``, and the ``count`` of ``runs`` there."""
+        """The ``probability`` of passing ``threshold``, and the ``count`` of ``runs`` that do."""
         if not np.isfinite(threshold):
             raise InputError(f"The threshold must be a finite number, got {threshold!r}.")
         count, n = int(np.sum(self.runs > threshold)), len(self.runs)

@@ -51,10 +51,9 @@ def fit_members(design: Design, y: NDArray, quick: bool = False) -> dict[str, Me
     """Every member, fitted to ``y``; or, if ``quick``, the two that cover most cases."""
     z = (y - y.mean()) / (y.std() or 1)
     spectral = design.factors(highest_degree(len(design.laws)), z, chebyshev=False)
-    plain = Warp.spanning(y)
     members: dict[str, Member] = {
         GUIDE: fit_process(Spectra(spectral), spectral, design.columns, y, warped=False),
-        "averaged polynomial": _averaged(design, y, plain),
+        "averaged polynomial": _averaged(design, y),
     }
     if quick:
         return members
@@ -62,8 +61,7 @@ def fit_members(design: Design, y: NDArray, quick: bool = False) -> dict[str, Me
     logged = fit_process(Spectra(spectral), spectral, design.columns, y, warped=True)
     return members | {
         "Bayesian PCE, log scale": logged,
-        "averaged polynomial, log scale": _averaged(design, y, logged.warp),
-        "sparse PCE": _sparse(design, y, plain),
+        "sparse PCE": _sparse(design, y, Warp.spanning(y)),
         "sparse PCE, log scale": _sparse(design, y, logged.warp),
         "Gaussian process, log scale": fit_process(
             Stationaries(linear.inputs[1:]), linear, design.columns, y, warped=True
@@ -87,7 +85,8 @@ def _sparse(design: Design, y: NDArray, warp: Warp) -> Polynomial:
     return Polynomial(replace(found, terms=terms, **path), warp, error, misfit * luck)
 
 
-def _averaged(design: Design, y: NDArray, warp: Warp) -> Polynomial:
+def _averaged(design: Design, y: NDArray) -> Polynomial:
+    warp = Warp.spanning(y)
     t = warp(y)
     factors = design.factors(DEGREE, t, chebyshev=False)
     terms, coefficients, error = average_polynomial(factors, factors(design.columns), t)

@@ -172,7 +172,7 @@ class Propagation:
         for time in range(mean.shape[1]):
             yield with_scatter(
                 (mean[rows, time], spread[rows, time]),
-                (held.predicted[:, time], held.spread[:, time]),
+                (held.reweighted[:, time], held.spread[:, time]),
                 held.actual[:, time],
                 bounds=self.bounds_[:, time],
                 laws_known=self.inputs is not None or population is not None,
@@ -182,9 +182,10 @@ class Propagation:
 
     def _without_proxy(self, population: Any) -> Any:
         """A surrogate in the inputs alone: of this one over ``population``, or else of the runs."""
-        table, y, groups = self.features_.runs, self.validation_.actual, self.folds_
+        table, y = self.features_.runs, self.validation_.actual
+        groups = self.folds_ if population is None else None
         if population is not None:
-            table, groups = prediction_table(self, population), None
+            table = prediction_table(self, population)
             y = self._mean(self.stack_, table)
         y = y[:, 0] if self.output_names_ is None else pd.DataFrame(y, columns=self.output_names_)
         model = clone(self).set_params(proxy=None, random_state=self.seed_)

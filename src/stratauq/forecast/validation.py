@@ -16,16 +16,22 @@ from stratauq.forecast.stack import Stack, fit_stack, stacking_weights
 
 MANY_RUNS = 600  # past this, three folds hold out enough
 FEWEST_FOLDS = 3
+OPTIMISM = 0.8  # the final weights favour the members that were lucky on these runs
 
 
 @dataclass(frozen=True)
 class Validation:
-    """Each run's output beside what was predicted without it, all of shape (runs, times)."""
+    """Each run's output beside what was predicted without it, all of shape (runs, times).
+
+    ``predicted`` comes from weights that did not see the run either. ``reweighted`` and its
+    ``spread`` use the final weights, since members misjudge their own errors in different ways.
+    """
 
     actual: NDArray
     predicted: NDArray
-    spread: NDArray
     linear: NDArray
+    reweighted: NDArray
+    spread: NDArray
 
     def q2(self, predicted: NDArray) -> NDArray:
         """The share of the variance that ``predicted`` explains; NaN for a constant."""
@@ -36,7 +42,8 @@ class Validation:
         """How many spreads hold the share ``level`` of new runs: the conformal quantile."""
         if not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, such as 0.9; got {level!r}.")
-        scores = np.abs(self.actual - self.predicted) / self.spread
+        scores = np.abs(self.actual - self.reweighted) / self.spread
+        scores *= 1 + OPTIMISM / np.sqrt(len(scores))
         reached = min(level, len(scores) / (len(scores) + 1))
         # Past what the runs can show, the tail is taken to be Student's with 4 degrees of freedom.
         beyond = stats.t.ppf((1 + level) / 2, 4) / stats.t.ppf((1 + reached) / 2, 4)
@@ -87,15 +94,19 @@ def validate(
                 for name in stack.members
             }
             errors.setdefault(tuple(j for j in gone if j != k), []).append(misses)
+    unweighted = dict(stacks)
     for gone, parts in errors.items():
         pooled = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         stacks[gone] = stacks[gone].weighted(stacking_weights(stacks[gone], pooled, rng))
 
-    predicted, spread, linear = np.empty((3, *y.shape))
+    predicted, linear, reweighted, spread = np.empty((4, *y.shape))
     lines = design.factors(1, np.zeros(len(y)), chebyshev=False)(design.columns).T
     for k in numbers:
-        rows, stack = folds == k, stacks[k,]
-        predicted[rows], spread[rows] = stack.mean(held[k].columns), stack.spread(held[k].columns)
+        rows, columns = folds == k, held[k].columns
+        final = unweighted[k,].weighted(stacks[()].weights)
+        predicted[rows] = stacks[k,].mean(columns)
+        reweighted[rows], spread[rows] = final.mean(columns), final.spread(columns)
         ridge = RidgeCV(np.logspace(-6, 4, 21)).fit(lines[~rows], y[~rows] / scale)
         linear[rows] = ridge.predict(lines[rows]).reshape(-1, y.shape[1]) * scale
-    return stacks[()], [stacks[k,] for k in numbers], Validation(y, predicted, spread, linear)
+    validation = Validation(y, predicted, linear, reweighted, spread)
+    return stacks[()], [stacks[k,] for k in numbers], validation

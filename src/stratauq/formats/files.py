@@ -37,7 +37,7 @@ def refuse_overwriting(targets: Iterable[str | Path], sources: Iterable[object])
 
 
 def write_files(contents: Mapping[Path, str | bytes]) -> None:
-    """Write every file beside its place first, so that a failure leaves the old ones as they were."""
+    """Write every file beside its place first, so that a failure leaves the old ones whole."""
     drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.part") for path in contents}
     try:
         for path, content in contents.items():

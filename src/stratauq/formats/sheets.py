@@ -81,7 +81,7 @@ def _workbook(path: Path) -> dict[str, Rows]:
         raise
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
         raise InputError(
-            f"{path} is not a readable workbook ({error}). Save it again as .xlsx, with no password."
+            f"{path} is not a readable workbook ({error}). Save it as .xlsx, with no password."
         ) from None
     return sheets
 

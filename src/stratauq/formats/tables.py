@@ -93,7 +93,7 @@ def _table(rows: Rows, place: str) -> pd.DataFrame:
             stray = next((row for row, x in zip(numbers, cells, strict=True) if readings(x)), None)
             if stray is not None:
                 raise InputError(
-                    f"{place}, row {stray}: column {k + 1} has a number but no name. Name the column; "
+                    f"{place}, row {stray}: column {k + 1} has a number but no name. Name it; "
                     "or, if commas both separate cells and mark decimals, save with semicolons."
                 )
         elif names[k] or any(cells):

@@ -76,7 +76,7 @@ def check_inputs(inputs: Inputs) -> dict[str, Law]:
         if isinstance(law, Categorical):
             continue
         is_scipy = isinstance(family(law), stats.rv_continuous | stats.rv_discrete)
-        if not is_scipy or getattr(law, "numargs", 0):
+        if not is_scipy or getattr(law, "numargs", False):
             raise InputError(
                 f"Input {name!r} needs a frozen scipy.stats law, such as stats.uniform(0.1, 0.2), "
                 f"or a Categorical; got {law!r}."

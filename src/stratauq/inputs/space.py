@@ -41,7 +41,7 @@ class Space:
     @property
     def dependent(self) -> bool:
         """Whether any inputs vary together."""
-        return np.count_nonzero(self.correlation) > len(self.laws)
+        return int(np.count_nonzero(self.correlation)) > len(self.laws)
 
     def at(self, scores: NDArray) -> pd.DataFrame:
         """The inputs whose normal scores are the rows of ``scores``."""

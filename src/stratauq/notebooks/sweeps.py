@@ -135,7 +135,7 @@ def _execute(
 
 
 def _plot(table: pd.DataFrame, swept: list[str]) -> bytes | None:
-    """Each headline number against each parameter. Seeds and the other parameters make the bands."""
+    """Each headline number against each parameter. The seeds make the bands."""
     numbers = table.drop(columns=swept).select_dtypes("number").dropna(axis=1, how="all").columns
     table = table.assign(**table[swept].select_dtypes(exclude="number").astype(str))
     varied = [name for name in swept if table[name].nunique() > 1] or swept

@@ -1,5 +1,7 @@
 """Results against a setting, over repeats: learning curves and sweeps."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -10,10 +12,10 @@ from stratauq.plots.style import method_color
 def repeat_bands(
     ax: Axes, table: pd.DataFrame, x: str, y: str, by: str | None = None, band: bool = True
 ) -> None:
-    """The median of column ``y`` against ``x``, with the middle 80% shaded; a line for each ``by``."""
+    """The median of column ``y`` against ``x``, and its middle 80%; a line for each ``by``."""
     for label, rows in table.groupby(by, sort=False) if by else [("", table)]:
         points = rows.groupby(x)[y].quantile([0.1, 0.5, 0.9]).unstack()
-        style = (
+        style: dict[str, Any] = (
             {"color": method_color(label), "ls": "--" if "," in label else "-"}
             if by == "method"
             else {}

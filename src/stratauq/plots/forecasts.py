@@ -57,9 +57,9 @@ def forecast_bands(ax: Axes, bands: pd.DataFrame, runs: pd.DataFrame, label: str
 
 
 def repeated_bars(ax: Axes, bars: pd.DataFrame, truth: float, method: str) -> None:
-    """One error bar (``low``, ``high``) for each repeat, drawn heavier where it misses ``truth``."""
+    """One error bar (``low``, ``high``) for each repeat, heavier where it misses ``truth``."""
     hit = ((bars["low"] <= truth) & (truth <= bars["high"])).to_numpy()
-    colors = np.where(hit, method_color(method), BLACK)
+    colors = np.where(hit, method_color(method), BLACK).tolist()
     ax.vlines(
         np.arange(len(bars)), bars["low"], bars["high"], colors, linewidth=np.where(hit, 1, 2)
     )

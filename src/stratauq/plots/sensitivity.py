@@ -13,7 +13,7 @@ LINES_SHOWN = 6
 def sobol_bars(
     ax: Axes, indices: pd.DataFrame, exact: pd.DataFrame | None = None, title: str = ""
 ) -> None:
-    """Indices as bars, with their error bars if they have any, and a mark at each ``exact`` value."""
+    """Indices as bars, with any error bars, and a mark at each ``exact`` value."""
     rows, kinds = np.arange(len(indices)), [kind for kind in KINDS if kind in indices]
     for k, kind in enumerate(kinds):
         at = rows + 0.4 * k - 0.2 * (len(kinds) - 1)

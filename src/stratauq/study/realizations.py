@@ -74,10 +74,11 @@ def field_coordinates(
         squares = squared_distances(_blocks(store, len(paths), first.size))
     pca = KernelPCA(0.8).fit_distances(squares)
     count = min(pca.n_components_, MAX_COMPONENTS, max(3, ids.nunique() // 4))
+    share = pca.explained_variance_ratio_[:count].sum()
     description = (
         f"{len(paths)} realizations ({ids.nunique()} simulated) of {np.isfinite(first).sum():,} "
         f"active cells were compared by their {'logarithms' if logged else 'values'}. {count} "
-        f"kernel-PCA components hold {pca.explained_variance_ratio_[:count].sum():.0%} of their variability."
+        f"kernel-PCA components hold {share:.0%} of their variability."
     )
     return pd.DataFrame(pca.scores_[:, :count], index=labels), description
 

@@ -101,7 +101,9 @@ class Reader:
             advice = f"; others reach {days.max():g}. To run it again, state end in the study."
             errors[short] = [f"The summary stops early, at day {x:g}{advice}" for x in days[short]]
         failed = errors.notna()
-        rows = [{} if bad else x for x, bad in zip(outcomes["run_outputs"], failed, strict=True)]
+        rows: list[Any] = [
+            {} if bad else x for x, bad in zip(outcomes["run_outputs"], failed, strict=True)
+        ]
         outputs = pd.DataFrame(rows, inputs.index).drop(columns=inputs.columns, errors="ignore")
         marked = inputs.assign(**{STATUS: np.where(failed, "failed", "ok")})
         return marked.join(outputs).assign(**{ERROR: errors.to_numpy(), FOLDER: folders})

@@ -16,8 +16,8 @@ from stratauq.study.sections import suggestion
 
 INPUT, OTHER_OUTPUT = "input", "another output"
 LABEL = re.compile(
-    r"sens(name|case)|ensemble|iter(ation)?|(.*[ _])?(seed|status|unit|folder|path|comments?|notes?)"
-    r"|run_error|remarks?|description|timestamp",
+    r"sens(name|case)|ensemble|iter(ation)?|(.*[ _])?(seed|status|folder|comments?|notes?)"
+    r"|run_error|path|remarks?|description|timestamp",
     re.IGNORECASE,
 )
 RESULT = re.compile(r"[FWG][OWG][PI][RT](:.*)?|[FWG](WCT|GOR|BHP|OIP|OE)(:.*)?|FPR|.*@\d.*")
@@ -41,7 +41,7 @@ def column_roles(
             roles[name] = given.get(name, INPUT)
         elif name == runs.id or _numbers_the_runs(column):
             roles[name] = "id"
-        elif LABEL.fullmatch(name):
+        elif LABEL.fullmatch(name) or (name.endswith("_unit") and column.nunique() == 1):
             roles[name] = "label"
         elif name in results or RESULT.fullmatch(name):
             roles[name] = OTHER_OUTPUT

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,13 @@ from stratauq.formats.numerals import MISSING, readings
 from stratauq.inputs.tables import is_text, some
 from stratauq.study.sections import suggestion
 
-Table = str | Path | pd.DataFrame
+Table: TypeAlias = str | Path | pd.DataFrame
 
 SENTINELS = (-999.0, -999.25, -9999.0, -99999.0, -999999.0, 1e30, -1e30)
 ID = re.compile(
     r"((run|case|real|reali[sz]ation|sample|sim|simulation|model|member|job|experiment)"
-    r"[ _.-]?(id|no|nr|num|number|name|#)?\.?|id|index|no\.?|nr\.?|#|name|\(unnamed\)|unnamed: \d+)",
+    r"[ _.-]?(id|no|nr|num|number|name|#)?\.?"
+    r"|id|index|no\.?|nr\.?|#|name|\(unnamed\)|unnamed: \d+)",
     re.IGNORECASE,
 )
 TIME = re.compile(r"(t|time|dates?|days?|years?|step|pvi)([ _]*[\[(_].*)?", re.IGNORECASE)
@@ -113,7 +114,7 @@ def as_quantity(column: pd.Series, place: str) -> pd.Series:
         cells = column.astype(object).fillna("").astype(str)
         if len(text := column[[not (readings(x) or MISSING.fullmatch(x)) for x in cells]]):
             raise InputError(
-                f"{place}: column {column.name!r} should hold numbers, but has {some(text)} in rows "
+                f"{place}: {column.name!r} should hold numbers, but has {some(text)} in rows "
                 f"{some(text.index)}. Correct them, or leave the cell blank for a failed run."
             )
         column = cells.map(lambda cell: next(iter(readings(cell).values()), np.nan))

@@ -1,0 +1,155 @@
+"""The default surrogate on the five experiments: its error per run, and its error bars."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stratauq.cases import analytic, channels, co2, waterflood
+from stratauq.cases.channel_forecasts import CLAIMED_COMPONENTS, OUTPUT, Contest
+from stratauq.cases.comparison import Split, fresh_splits, table_splits
+from stratauq.cases.runs import remake, simulated
+from stratauq.chaos import SparsePCE
+from stratauq.fields import KernelPCA
+from stratauq.forecast import AutoSurrogate, Forecast, plain_forecast
+from stratauq.inputs import Inputs
+
+AUTO, GUIDED, PLAIN = "AutoSurrogate", "AutoSurrogate, with proxy", "Plain sample"
+METHODS = {
+    "Ishigami": ("Rank-PCE", AUTO),
+    "Ackley": ("Rank-PCE", AUTO),
+    "Waterflood": ("Rank-PCE", AUTO, GUIDED),
+    "CO2": ("Rank-PCE", AUTO),
+    "Channels": ("Boosting", AUTO, GUIDED),
+}
+SIZES, N_SEEDS = (25, 50, 100, 200), 5
+PROXY_COST = 1 / 20  # of a full run; both proxies are cheaper
+FIELD_COMPONENTS = 10
+THRESHOLD_QUANTILE = 0.8
+
+
+@cache
+def contest() -> Contest:
+    """The channel runs, with the components that the paper's method uses."""
+    scores = KernelPCA(CLAIMED_COMPONENTS).fit_transform(channels.realizations())
+    return Contest.of(channels.runs(), list(channels.PARAMETERS), scores)
+
+
+def threshold() -> float:
+    """The build-up whose probability is forecast."""
+    return float(channels.runs()[OUTPUT].quantile(THRESHOLD_QUANTILE))
+
+
+def figures(forecast: Forecast) -> dict[str, float]:
+    """P10, P50, P90 and the exceedance probability, each with the ends of its error bar."""
+    passing = forecast.exceedance(threshold())
+    rows = forecast.quantiles().set_axis(["P10", "P50", "P90"])
+    rows.loc["exceedance"] = [passing[key] for key in ("probability", "low", "high")]
+    return {f"{name}_{end}".removesuffix("_value"): x for (name, end), x in rows.stack().items()}
+
+
+def trial(row: Mapping[str, Any]) -> dict[str, float]:
+    """One method on one design of one case: its test error, and what else it can tell."""
+    case, method, n_runs, seed = (row[key] for key in ("case", "method", "runs", "seed"))
+    if method == "Distance-based":
+        return {"quantile_error": contest().trial(method, n_runs, seed)["error"]}
+    inputs, split = _problem(case, n_runs, seed)
+    X, y, found = split.X_train, split.y_train, {}
+    if method == PLAIN:
+        return _channel_figures(plain_forecast(y))
+    if method == "Boosting":
+        model, test = contest().booster(n_runs, seed), contest().X.loc[split.X_test.index]
+        found["quantile_error"] = contest().trial(method, n_runs, seed)["error"]
+    elif method == "Rank-PCE":
+        model, test = SparsePCE(inputs, solver="rank").fit(X[list(inputs)], y), split.X_test
+    else:
+        model, test = (
+            AutoSurrogate(inputs, proxy="proxy" if method == GUIDED else None),
+            split.X_test,
+        )
+        if case == "Channels":
+            model.fields = {
+                "realization": contest().X.filter(like="component").iloc[:, :FIELD_COMPONENTS]
+            }
+        model.fit(X[[*inputs, *(model.fields or ()), *["proxy"] * (method == GUIDED)]], y)
+        low, high = model.predict_interval(test)
+        found = {
+            "coverage": np.mean((low <= split.y_test) & (split.y_test <= high)),
+            "q2": model.q2_,
+        }
+        if case == "Channels":
+            found |= _channel_figures(model.forecast(contest().table))
+    return {
+        "test_error": np.mean((model.predict(test) - split.y_test) ** 2) / split.y_test.var(),
+        **found,
+    }
+
+
+def design() -> pd.DataFrame:
+    """Every trial of the two chapters."""
+    rows = [
+        (case, method, n_runs, seed)
+        for case, methods in METHODS.items()
+        for method in methods
+        for n_runs in SIZES
+        for seed in range(N_SEEDS)
+    ]
+    for method, n_runs in ((GUIDED, 75), ("Rank-PCE", 750)):
+        rows += [("Waterflood", method, n_runs, seed) for seed in range(N_SEEDS)]
+    rivals = ("Boosting", "Distance-based", PLAIN, AUTO, GUIDED)
+    rows += [("Channels", method, 50, seed) for method in rivals for seed in range(20)]
+    rows += [("Channels", method, 65, seed) for method in rivals[2:] for seed in range(60)]
+    return pd.DataFrame(rows, columns=["case", "method", "runs", "seed"]).drop_duplicates()
+
+
+def results() -> pd.DataFrame:
+    """The trials, with what each found."""
+    return simulated("beyond", trial, design())
+
+
+def bar_summary(table: pd.DataFrame) -> pd.DataFrame:
+    """How often each method's bars cover the value of all the channel runs, and their width."""
+    truth, rows = figures(plain_forecast(channels.runs()[OUTPUT])), {}
+    for method, trials in table.groupby("method"):
+        for name in ("P10", "P90", "exceedance"):
+            low, high = trials[f"{name}_low"], trials[f"{name}_high"]
+            covers = (low <= truth[name]) & (truth[name] <= high)
+            rows[name, method] = {"coverage": covers.mean(), "width": (high - low).median()}
+    return pd.DataFrame(rows).T.sort_index()
+
+
+def reproduce() -> None:
+    """Remake this study's table in data/."""
+    remake("beyond", trial, design())
+
+
+def _channel_figures(forecast: Forecast) -> dict[str, float]:
+    error = contest().score(forecast.quantiles()["value"].to_numpy())["error"]
+    return {"quantile_error": error, **figures(forecast)}
+
+
+def _problem(case: str, n_runs: int, seed: int) -> tuple[Inputs, Split]:
+    if case == "Ishigami":
+        inputs = analytic.ishigami_inputs()
+        return inputs, fresh_splits(inputs, analytic.ishigami, n_runs, 1, seed)[0]
+    if case == "Ackley":
+        inputs = analytic.ackley_inputs()
+        return inputs, fresh_splits(inputs, analytic.ackley, n_runs, 1, seed)[0]
+    if case == "CO2":
+        table, sizes = co2.runs(), (co2.N_RUNS, co2.N_TEST)
+        return co2.INPUTS, table_splits(table, table["gas_tonnes"], n_runs, 1, seed, sizes)[0]
+    if case == "Waterflood":
+        table, sizes = (
+            waterflood.runs(45, waterflood.Physics()),
+            (waterflood.N_RUNS, waterflood.N_TEST),
+        )
+        inputs = waterflood.expansion(waterflood.Physics(), 45).inputs
+        return inputs, table_splits(table, table["oil_rate"], n_runs, 1, seed, sizes)[0]
+    table = contest().table
+    train = table.iloc[contest().chosen(n_runs, seed)]
+    test = table.drop(index=train.index)
+    return channels.PARAMETERS, Split(
+        train, train[OUTPUT].to_numpy(), test, test[OUTPUT].to_numpy()
+    )

@@ -1,0 +1,125 @@
+"""The simulators beside closed forms and OPM Flow, for the tests and the validation page."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import special
+
+from stratauq import flow
+from stratauq.cases.runs import data_dir
+from stratauq.flow.curves import CAPILLARY, INTERVALS
+from stratauq.units import BAR, CENTIPOISE, DAY, GRAVITY, MILLIDARCY, TONNE, YEAR
+
+OPM_FIELDS = ("homogeneous", "sigma1", "sigma2")
+INSOLUBLE = flow.Fluids(solubility=0, density_gain=0)
+
+
+def buckley_leverett(n_cells: int, ratio: float = 5.0, pvi: float = 0.3) -> pd.DataFrame:
+    """Saturation along a core, ``simulated`` and ``exact``, for quadratic curves."""
+    run = flow.waterflood(np.ones((n_cells, 1)), 1.0, ratio, pvi, n_steps=2 * n_cells)
+    x = (np.arange(n_cells) + 0.5) / n_cells
+    behind = np.linspace(1, (1 + ratio) ** -0.5, 2000)  # from the inlet to the shock
+    speed = 2 * ratio * behind * (1 - behind) / (ratio * behind**2 + (1 - behind) ** 2) ** 2
+    exact = np.interp(x, pvi * speed, behind, right=0)
+    return pd.DataFrame({"simulated": run.saturation[:, 0], "exact": exact}, index=x)
+
+
+def opm_field(name: str) -> NDArray:
+    """One of the permeability maps that OPM Flow was given."""
+    return np.loadtxt(data_dir() / f"oracles/opm/waterflood_{name}_permx.csv", delimiter=",")
+
+
+def opm_water_cut(name: str) -> pd.DataFrame:
+    """``ours`` and ``OPM Flow``, against pore volumes injected."""
+    theirs = pd.read_csv(data_dir() / f"oracles/opm/waterflood_{name}_watercut.csv", index_col=0)
+    run = flow.waterflood(opm_field(name))
+    ours = np.interp(theirs.index, run.pvi, run.water_cut)
+    return pd.DataFrame({"ours": ours, "OPM Flow": theirs["water_cut"]})
+
+
+def water_cut_errors(cuts: pd.DataFrame) -> dict[str, float]:
+    """The mean difference of two water cuts, and that of their breakthroughs in pore volumes."""
+    first, second = (cut.ge(0.01).idxmax() for _, cut in cuts.items())
+    return {
+        "mean water cut": cuts.diff(axis=1).iloc[:, 1].abs().mean(),
+        "breakthrough": abs(first - second),
+    }
+
+
+def opm_storage(years: tuple[float, ...] = (2.0, 50.0)) -> pd.DataFrame:
+    """Tonnes in the gas phase and dissolved in the CO2STORE slice, ours beside OPM Flow's."""
+    run = flow.co2_storage(flow.Aquifer(), years)
+    theirs = pd.read_csv(data_dir() / "oracles/opm/co2_slice.csv", index_col=0).loc[list(years)]
+    table = {
+        ("gas phase", "ours"): run.gas_phase,
+        ("gas phase", "OPM Flow"): theirs["gas_phase_t"],
+        ("dissolved", "ours"): run.inventory["dissolved"],
+        ("dissolved", "OPM Flow"): theirs["dissolved_t"],
+    }
+    return pd.DataFrame(table)
+
+
+def column(corey: flow.Corey, initial: NDArray) -> pd.DataFrame:
+    """The ``simulated`` gas saturation by depth in a sealed column, once it has come to rest."""
+    size = (10.0, 10.0, 10.0)
+    aquifer = flow.Aquifer(1000.0, 0.2, 1.0, 0.0, corey, INSOLUBLE, (1, len(initial)), size, False)
+    run = flow.co2_storage(aquifer, 100, tonnes_per_year=0, initial_saturation=initial[None])
+    depth = (np.arange(len(initial)) + 0.5) * size[1] / len(initial)
+    return pd.DataFrame({"simulated": run.saturation[-1, 0]}, index=depth)
+
+
+def capillary_fringe(mean: float = 0.4) -> pd.DataFrame:
+    """At rest, capillary pressure balances buoyancy."""
+    corey = flow.Corey(1, 1, residual=0.2, entry_pressure_bar=0.3)
+    table = column(corey, np.full(40, mean))
+    saturations = np.linspace(0, 1, INTERVALS + 1)[: int(0.8 * INTERVALS)]
+    pressures = corey.curves(1, 1).table[: len(saturations), CAPILLARY]
+    lift = (INSOLUBLE.brine_density - INSOLUBLE.co2_density) * GRAVITY
+    contacts = np.linspace(0, 30, 30_001)[:, None]
+    profiles = np.interp(lift * (contacts - table.index.to_numpy()), pressures, saturations)
+    return table.assign(exact=profiles[np.abs(profiles.mean(axis=1) - mean).argmin()])
+
+
+def segregation() -> pd.DataFrame:
+    """With no capillary pressure, all the gas ends at the top, over the residual brine."""
+    table = column(flow.Corey(1, 1, residual=0.2), np.full(40, 0.2))
+    return table.assign(exact=np.where(table.index < 10 * 0.2 / 0.8, 0.8, 0))
+
+
+def trapping(peak: float = 0.6) -> pd.DataFrame:
+    """Where a slug of gas rises from, it leaves Land's saturation."""
+    corey = flow.Corey(1, 1, residual=0.2, max_trapped=0.25)
+    table = column(corey, np.repeat([0, peak], [10, 30]))
+    return table.assign(exact=np.where(table.index > 7.5, peak / (1 + corey.land * peak), np.nan))
+
+
+def regional_flow(gradient: float = 0.01) -> tuple[NDArray, float]:
+    """The simulated flux at every face, and Darcy's, in m/year."""
+    aquifer = flow.Aquifer(200.0, hydraulic_gradient=gradient, shape=(20, 5))
+    run, fluids = flow.co2_storage(aquifer, 1, tonnes_per_year=0), aquifer.fluids
+    mobility = 200 * MILLIDARCY / (fluids.brine_viscosity_cp * CENTIPOISE)
+    return run.darcy_velocity, mobility * fluids.brine_density * GRAVITY * gradient * YEAR
+
+
+def theis(n_cells: int = 101, n_steps: int = 40) -> pd.DataFrame:
+    """Build-up in bar 1 km from the well and in its cell, when both fluids flow alike."""
+    fluids = replace(INSOLUBLE, co2_viscosity_cp=1.0, brine_viscosity_cp=1.0)
+    dx, thickness = 10_100 / n_cells, 20.0
+    run = flow.co2_injection(
+        np.full((n_cells, n_cells), 100.0),
+        years=0.1,
+        corey=flow.Corey(1, 1),
+        fluids=fluids,
+        cell_size_m=(dx, dx, thickness),
+        n_steps=n_steps,
+    )
+    mobility = 100 * MILLIDARCY / CENTIPOISE
+    diffusivity, rate = mobility / (0.2 * 1e-4 / BAR), 100_000 * TONNE / YEAR / fluids.co2_density
+    # The well's cell has the pressure at Peaceman's radius.
+    radii = dx * np.append(0.1985, np.arange(1, n_cells // 4))
+    well_function = special.exp1(radii**2 / (4 * diffusivity * run.days[-1] * DAY))
+    exact = rate * well_function / (4 * np.pi * mobility * thickness) / BAR
+    simulated = run.pressure_bar[n_cells // 2 :, n_cells // 2][: len(radii)]
+    return pd.DataFrame({"simulated": simulated, "exact": exact}, index=radii)

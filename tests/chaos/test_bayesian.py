@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import stratauq as sq
+from stratauq.cases import analytic
+from stratauq.chaos.fitting import Design
+from stratauq.chaos.process import _cost
+from stratauq.chaos.spectrum import Spectra
+from stratauq.forecast.stationary import Stationaries
+
+BOX = stats.uniform(-1, 2)
+
+
+def test_ishigami_has_its_exact_moments_and_indices():
+    X = sq.sample(analytic.ishigami_inputs(), 150, random_state=0)
+    model = sq.BayesianPCE(analytic.ishigami_inputs()).fit(X, analytic.ishigami(X))
+    mean, variance, indices = analytic.ishigami_statistics()
+    assert (model.mean_, model.variance_) == pytest.approx((mean, variance), rel=2e-3)
+    np.testing.assert_allclose(model.sobol(), indices, atol=2e-3)
+
+
+@pytest.mark.parametrize("order", ["abc", "cab"])
+def test_unequal_levels_in_any_order(order):
+    shares, effects = {"a": 0.5, "b": 0.3, "c": 0.2}, {"a": 0, "b": 10, "c": 1}
+    inputs = {"x1": BOX, "level": sq.Categorical({x: shares[x] for x in order})}
+    X = sq.sample(inputs, 60, random_state=0)
+    model = sq.BayesianPCE(inputs).fit(X, X.x1 + X.level.map(effects))
+    found = model.mean_, model.variance_, model.sobol().loc["level", "first"]
+    assert found == pytest.approx((3.2, 20.2933, 0.98357), rel=1e-4)
+
+
+def test_noise_is_learned_and_enters_the_predictive_variance():
+    X = sq.sample({"x1": BOX, "x2": BOX}, 400, random_state=0)
+    model = sq.BayesianPCE().fit(X, np.sin(3 * X.x1) + np.random.default_rng(0).normal(0, 0.3, 400))
+    assert model.noise_variance_ == pytest.approx(0.09, rel=0.2)
+    assert 1 < model.predict_variance(X).mean() / model.noise_variance_ < 1.1
+
+
+@pytest.mark.parametrize("degree", [1, 4])
+def test_the_likelihoods_gradient_is_its_slope(degree):
+    rng = np.random.default_rng(0)
+    columns, u = list(rng.uniform(-1, 1, (3, 25))), rng.random(25)
+    factors = Design(dict.fromkeys("abc", BOX), columns).factors(degree, u, False)
+    family = Spectra(factors) if degree > 1 else Stationaries(factors.inputs[1:])
+    points = factors(columns)[1:]
+    at = rng.normal(0, 0.3, len(family.start(points, u)) + 2)
+    step = 1e-6 * rng.normal(size=len(at))
+    (up, _), (down, _), (_, gradient) = (
+        _cost(at + x * step, family, points, u) for x in (1, -1, 0)
+    )
+    assert (up - down) / 2 == pytest.approx(gradient @ step, rel=1e-4)
+
+
+@parametrize_with_checks([sq.BayesianPCE()])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)

@@ -1,0 +1,120 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stratauq import read_table
+from stratauq.errors import InputError, LimitError
+from stratauq.formats import table_text
+
+CLEAN = "run,porosité,k,type\n1,0.25,1200.5,low\n2,0.125,-30,high\n3,0.3,4e3,None\n"
+EXPECTED = {
+    "run": [1, 2, 3],
+    "porosité": [0.25, 0.125, 0.3],
+    "k": [1200.5, -30, 4000],
+    "type": ["low", "high", "None"],
+}
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+SPELLINGS = {
+    "clean": CLEAN.encode(),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "Excel's Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "decimal commas": EUROPEAN.encode(),
+    "thousands": EUROPEAN.replace("1200,5", "1.200,5").replace("4e3", "4.000").encode(),
+    "quoted thousands": CLEAN.replace("1200.5", '"1,200.5"').encode(),
+    "spaces": CLEAN.replace(",", "   ").encode(),
+    "title": f"Field study, 2026\n\n{CLEAN}".encode(),
+    "units": CLEAN.replace("type\n", "type\n,[-],mD,\n").encode(),
+    "blank rows and columns": f",,,,\n,{CLEAN.replace(chr(10), ',' + chr(10) * 2 + ',')}".encode(),
+    "totals and a note": f"{CLEAN}Mean,0.2,1700,\nExported on Monday\n".encode(),
+    "typography": CLEAN.replace("-30", "−30")
+    .replace("0.25", "25%")
+    .replace("4e3", "4D+03")
+    .encode(),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        (tmp_path / "runs.csv").write_bytes(
+            content.encode() if isinstance(content, str) else content
+        )
+        return read_table(tmp_path / "runs.csv")
+
+    return read
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_each_spelling_is_the_clean_table(read, name):
+    assert read(SPELLINGS[name]).to_dict("list") == EXPECTED
+
+
+def test_missing_marks_are_missing_even_in_the_first_row(read):
+    table = read("x,y,z\n1,,\n2,NaN,1\n3,#N/A,2\n4,#DIV/0!,3\n5,7,4\n6,8,5\n7,9,6\n")
+    assert table.y.isna().tolist() == [True] * 4 + [False] * 3 and table.index[0] == 2
+
+
+def test_times_can_be_the_names_of_columns(read):
+    assert list(read("x,0,1,2\n0.5,1,2,3\n0.7,4,5,6\n")) == ["x", "0", "1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("1,2\n3,4\n", "no row of column names"),
+        ("a,a\n1,2\n", "two columns called 'a'"),
+        ("a,b\n1,2\n1,5,3\n", "row 3: column 3 has a number but no name"),
+        ("a;b\n1,234;1\n2,345;2\n", "row 2: '1,234' in 'a' could have"),
+        ('a,b\n1,"x\n2,y\n3,z\n4,w\n', "never closed"),
+        ("", "holds no table"),
+    ],
+)
+def test_what_is_ambiguous_is_named(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_too_many_columns_are_refused(read):
+    with pytest.raises(LimitError, match="20,000 columns"):
+        read("a," * 30_000 + "\n" + "1," * 30_000)
+
+
+def test_a_workbook_with_a_cover_sheet(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("runs")
+    for row in [["Title"], [], list(EXPECTED), *zip(*EXPECTED.values(), strict=True)]:
+        sheet.append(row)
+    book.save(tmp_path / "runs.xlsx")
+    assert read_table(tmp_path / "runs.xlsx").to_dict("list") == EXPECTED
+
+
+def test_real_design_workbooks(public_data):
+    def read(name):
+        return read_table(
+            public_data / f"design_matrices/design_matrix{name}.xlsx", wanted=["REAL"]
+        )
+
+    assert read("").shape == (25, 11) and read("").FWL.iloc[0] == 1705
+    assert read("_cells_with_spaces").WELL_STARTUP.iloc[0] == "1 JUL 2024"
+    assert read("_missing_value").isna().any(axis=None)
+    with pytest.raises(InputError, match="column 5 has a number but no name"):
+        read("_missing_header")
+
+
+@given(
+    st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=3, max_size=3),
+    st.lists(st.from_regex(r'[=+@]?[xy][a-c,;" <]{0,5}z', fullmatch=True), min_size=3, max_size=3),
+)
+def test_what_is_written_is_read_back_and_holds_no_formula(tmp_path_factory, numbers, levels):
+    table, path = pd.DataFrame({"=x": numbers, "level": levels}), tmp_path_factory.mktemp("t") / "t"
+    path.write_text(table_text(table))
+    assert not pd.read_csv(path).level.str.match("[=+@]").any() and path.read_text()[0] == "'"
+    assert (
+        np.array_equal(read_table(path)["=x"], numbers)
+        and read_table(path).level.tolist() == levels
+    )
