@@ -68,7 +68,8 @@ def test_a_held_out_run_does_not_move_its_own_prediction():
     y = (X.x1 + 0.3 * noise(30)).to_numpy()
     changed = np.where(y == y.max(), y + 50, y)  # which keeps the order, and so the folds
     before, after = (sq.AutoSurrogate().fit(X, values).held_out_ for values in (y, changed))
-    assert before[y.argmax()] == after[y.argmax()] and not np.allclose(before, after)
+    assert before[y.argmax()] == pytest.approx(after[y.argmax()], abs=1e-9)
+    assert not np.allclose(before, after)
 
 
 def test_scatter_is_a_share_of_the_variance_and_is_put_back():

@@ -31,7 +31,7 @@ def test_i_runs_fastest(read):
 
 def test_repeats_comments_windows_lines_and_other_keywords(read):
     text = (
-        "-- PERMX in mD / by layer\r\nNOECHO\r\nSPECGRID\r\n 2 2 1 1 F /\r\nPORO\r\n4*0.2 / done\r\n"
+        "-- PERMX in mD / layer\r\nNOECHO\r\nSPECGRID\r\n 2 2 1 1 F /\r\nPORO\r\n4*0.2 / done\r\n"
         "ACTNUM\r\n3*1 0/\r\nPERMX -- first\r\n2*100.0 -- 5\r\n1.5D1 7 /\r\n"
         "COPY\r\n PERMX PERMY /\r\n/\r\nECHO\r\n"
     )
@@ -88,7 +88,7 @@ def test_a_summary_gives_its_vectors_back(tmp_path_factory, values):
     case = tmp_path_factory.mktemp("case") / "CASE"
     texts = {
         "KEYWORDS": ["TIME", "BPR", "WOPR"],
-        "WGNAMES": ["", "", "P1"],
+        "WGNAMES ": ["", "", "P1"],
         "UNITS   ": ["DAYS"] * 3,
     }
     numbers = {"DIMENS  ": [3, 4, 3, 2], "NUMS    ": [0, 18, 0], "STARTDAT": [1, 2, 2030]}

@@ -21,7 +21,11 @@ INPUTS = {
 def test_a_latin_hypercube_has_one_run_in_each_stratum(tens, seed):
     X = sq.sample(INPUTS, 10 * tens, random_state=seed)
     assert sorted((INPUTS["k"].cdf(X.k) * len(X)).astype(int)) == list(range(len(X)))
-    assert X.relperm.value_counts().to_dict() == {"low": 3 * tens, "base": 5 * tens, "high": 2 * tens}
+    assert X.relperm.value_counts().to_dict() == {
+        "low": 3 * tens,
+        "base": 5 * tens,
+        "high": 2 * tens,
+    }
 
 
 @pytest.mark.parametrize("method", ["random", "sobol"])

@@ -56,7 +56,7 @@ def trial(row: Mapping[str, Any]) -> dict[str, float]:
     if method == "Distance-based":
         return {"quantile_error": contest().trial(method, n_runs, seed)["error"]}
     inputs, split = _problem(case, n_runs, seed)
-    X, y, found = split.X_train, split.y_train, {}
+    X, y, found = split.X_train, split.y_train, dict[str, Any]()
     if method == PLAIN:
         return _channel_figures(plain_forecast(y))
     if method == "Boosting":

@@ -1,6 +1,8 @@
 """``BayesianPCE``: every term of the tensor basis, under a prior that is learned from the runs."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -57,7 +59,8 @@ class BayesianPCE(ChaosEstimator):
             self.mean_, self.variance_ = float(fitted.mean()), float(fitted.var(ddof=1))
         else:
             self.mean_ = process.warp.low + process.warp.span * process.level
-            self.variance_ = self._variance_within(np.ones(len(design.laws), dtype=bool))
+            everything = np.ones(len(design.laws), dtype=bool)
+            self.variance_ = _variance_within(_well_conditioned(process), everything)
         return self
 
     def predict(self, X: Any) -> NDArray:
@@ -73,14 +76,24 @@ class BayesianPCE(ChaosEstimator):
     def sobol(self, groups: Mapping[str, Sequence[str]] | None = None) -> pd.DataFrame:
         """The ``first`` and ``total`` shares of ``variance_`` of each input, or of each group."""
         self._require_independence()
+        within = partial(_variance_within, _well_conditioned(self.process_))
         indices = {
-            label: (self._variance_within(inside), self.variance_ - self._variance_within(~inside))
+            label: (within(inside), self.variance_ - within(~inside))
             for label, inside in group_masks(self.input_names_, groups).items()
         }
         table = pd.DataFrame.from_dict(indices, orient="index", columns=["first", "total"])
         return (table / (self.variance_ or np.nan)).clip(0, 1).rename_axis("input")
 
-    def _variance_within(self, inside: NDArray) -> float:
-        process: Any = self.process_
-        of_t = process.kernel.variance_within(inside, process.points, process.weights)
-        return of_t * process.warp.span**2
+
+def _variance_within(process: Any, inside: NDArray) -> float:
+    of_t = process.kernel.variance_within(inside, process.points, process.weights)
+    return of_t * process.warp.span**2
+
+
+def _well_conditioned(process: Any) -> Any:
+    """With just enough noise for the closed forms, in which an exact fit's huge weights cancel."""
+    squared = process.kernel.squared(np.ones(len(process.runs), dtype=bool))
+    sizes = squared.diagonal(process.points)
+    while np.finfo(float).eps * (sizes @ process.weights**2) > 1e-6 * process.targets.var():
+        process = replace(process, noise=max(10 * process.noise, 1e-12))
+    return process

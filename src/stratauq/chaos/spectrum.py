@@ -35,9 +35,12 @@ class Spectrum:
 
     def variance_within(self, inside: NDArray, points: NDArray, weights: NDArray) -> float:
         """The variance from the terms in only these inputs, of ``kernel(x, points) @ weights``."""
-        squared = self.variances**2 * np.repeat(inside, np.diff(self.starts))
-        kernel = Spectrum(self.starts, squared, (1 + self.additive) ** 2 - 1)
-        return max(float(weights @ kernel(points, points) @ weights), 0.0)
+        return max(float(weights @ self.squared(inside)(points, points) @ weights), 0.0)
+
+    def squared(self, inside: NDArray) -> "Spectrum":
+        """The spectrum with each variance squared, and only the terms in these inputs."""
+        variances = self.variances**2 * np.repeat(inside, np.diff(self.starts))
+        return Spectrum(self.starts, variances, (1 + self.additive) ** 2 - 1)
 
 
 def highest_degree(n_inputs: int) -> int:

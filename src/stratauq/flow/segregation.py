@@ -31,8 +31,9 @@ def segregate(
     Cell values have the shape (lines, cells), and face values (lines, cells - 1). ``buoyancy`` is
     the pressure with which gravity drives the invading fluid that way.
     """
-    arrays = map(np.ascontiguousarray, (saturations, peaks, volumes, transmissibilities, buoyancy))
-    moved, converged = _all_lines(*(*curves, *arrays, dt))
+    s, peak, room = map(np.ascontiguousarray, (saturations, peaks, volumes))
+    link, lift = map(np.ascontiguousarray, (transmissibilities, buoyancy))
+    moved, converged = _all_lines(curves.table, curves.land, s, peak, room, link, lift, dt)
     if not converged:
         raise ConvergenceError("Gravity and capillary flow did not converge. Use shorter steps.")
     return moved

@@ -25,7 +25,6 @@ from stratauq.inputs.tables import prediction_table
 
 POPULATION = 2**14
 CANDIDATES = 1024
-NO_SKILL = 0.1  # a Q2 under this is what noise can give
 
 
 class Propagation:

@@ -1,5 +1,7 @@
 """Where to run next."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,8 +11,8 @@ from stratauq.forecast.members import Columns
 
 def most_informative(process: Process, candidates: Columns, count: int) -> NDArray:
     """The candidates that, one after another, most lower the variance summed over all of them."""
-    covariance = process.covariance(candidates)
-    noise = process.noise + 1e-6 * covariance.diagonal().clip(0).mean() + 1e-15
+    noise = max(process.noise, 1e-8)  # or an exact fit leaves nothing but rounding to go by
+    covariance = replace(process, noise=noise).covariance(candidates)
     chosen: list[int] = []
     for _ in range(count):
         totals = covariance.diagonal().clip(0) + noise

@@ -122,7 +122,7 @@ def _find_header(rows: Rows, place: str) -> tuple[int, int]:
     lower = numbers[len(numbers) // 2 :]
     numeric = np.mean([counts[k] for k in lower], axis=0) >= 0.5
     words = {k: [not MISSING.fullmatch(x) for x in rows[k]] & ~counts[k] & numeric for k in numbers}
-    named = {k: len(set(filter(None, rows[k]))) for k in numbers}
+    named = {k: sum(map(bool, rows[k])) for k in numbers}
     filled = np.median([sum(map(bool, rows[k])) for k in lower])
     starts = (k for k in numbers if counts[k][numeric].sum() > numeric.sum() / 2)
     first = next(starts, next(k for k in numbers if sum(map(bool, rows[k])) >= filled))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from stratauq.forecast import AutoSurrogate, Forecast, plain_forecast, representatives
 from stratauq.forecast.distribution import PERCENTILES
-from stratauq.forecast.propagation import NO_SKILL, POPULATION
+from stratauq.forecast.propagation import POPULATION
 from stratauq.study.failures import Pattern, failure_pattern, worst_cases
 
 EFFECTS_SHOWN = 6
@@ -16,9 +16,9 @@ NEXT_RUNS = 10
 TRUST = (
     (0.9, "good: the surrogate can be trusted inside the range of the runs"),
     (0.5, "fair: use it for the distribution and the ranking of inputs, not for single runs"),
-    (NO_SKILL, "weak: most of the variance is unexplained, so it adds little to the runs"),
-    (-np.inf, "no predictive skill: rely on the plain sample, and not on the indices"),
+    (0.0, "weak: most of the variance is unexplained, so it adds little to the runs"),
 )
+NO_SKILL = "no predictive skill: rely on the plain sample, and not on the indices"
 
 
 @dataclass
@@ -52,6 +52,8 @@ def examine(
     model.fit(X, y if over_time else y.iloc[:, 0], None if groups is None else groups[~failed])
     reasons = np.where(values.isna().all(axis=1), "no output", "stopped early")
     q2 = _overall(model.q2_, y)
+    skilled = q2 >= 0.05 + 6 / len(y)  # pure noise seldom reaches this
+    unskilled = "the output is constant" if np.isnan(q2) else NO_SKILL
     summary: dict[str, Any] = {
         "runs_used": len(y),
         "failed": [
@@ -62,8 +64,8 @@ def examine(
         "linear_q2": model.linear_q2_,
         "overall_q2": q2,
         "overall_linear_q2": _overall(model.linear_q2_, y),
-        "trust": next((text for floor, text in TRUST if q2 >= floor), "the output is constant"),
-        "lead": "surrogate" if q2 >= NO_SKILL else "plain sample",
+        "trust": next(text for floor, text in TRUST if q2 >= floor) if skilled else unskilled,
+        "lead": "surrogate" if skilled else "plain sample",
         "members": model.weights_.to_dict(),
         "unexplained": model.unexplained_,
     }
@@ -96,7 +98,7 @@ def examine(
         names = {label: name for name, label in model.features_.labels.items()}
         leading = [names[x] for x in shares[shares > 0.01].sort_values().index[::-1]]
         leading = [x for x in leading if x not in (model.fields or ())][:EFFECTS_SHOWN]
-        found.effects = [model.main_effect(name) for name in leading if q2 >= NO_SKILL]
+        found.effects = [model.main_effect(name) for name in leading if skilled]
     for scores in (model.fields or {}).values():
         chosen = representatives(scores, min(5, len(scores)))
         summary["representative_realizations"] = [{"id": x, "weight": w} for x, w in chosen.items()]

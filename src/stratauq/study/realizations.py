@@ -72,7 +72,9 @@ def field_coordinates(
             field = np.log(np.maximum(field, positive.min() / SKEWED)) if logged else field
             store.write(field.astype(np.float32).tobytes())
         squares = squared_distances(_blocks(store, len(paths), first.size))
-    pca = KernelPCA(0.8).fit_distances(squares)
+    # The paper's nearest-neighbour width is about this for rough fields. For smooth ones it is
+    # far smaller, and its components then describe single realizations, not trends.
+    pca = KernelPCA(0.95, float(np.sqrt(squares.mean()))).fit_distances(squares)
     count = min(pca.n_components_, MAX_COMPONENTS, max(3, ids.nunique() // 4))
     share = pca.explained_variance_ratio_[:count].sum()
     description = (

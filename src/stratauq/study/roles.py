@@ -8,10 +8,9 @@ import pandas as pd
 
 from stratauq.chaos import SparsePCE
 from stratauq.errors import ColumnError, InputError
-from stratauq.formats.numerals import readings
 from stratauq.inputs.tables import is_text, some
 from stratauq.study.results import STATUS
-from stratauq.study.runs import ID, Runs, as_quantity
+from stratauq.study.runs import ID, Runs, as_quantity, holds_levels
 from stratauq.study.sections import suggestion
 
 INPUT, OTHER_OUTPUT = "input", "another output"
@@ -63,7 +62,7 @@ def input_table(runs: Runs, names: list[str], categories: Collection[str]) -> pd
     columns = {}
     for name in names:
         column = runs.table[name]
-        if name not in categories and not _holds_levels(column):
+        if name not in categories and not holds_levels(column):
             column = as_quantity(column, runs.place)
         elif is_text(column):
             levels = pd.Series(column.dropna().unique()).astype(str)
@@ -85,13 +84,6 @@ def marked_failed(table: pd.DataFrame) -> pd.Series:
     return statuses.map(lambda cell: bool(FAILED.search(str(cell)))).any(axis=1)
 
 
-def _holds_levels(column: pd.Series) -> bool:
-    """Text, unless it is mostly numbers with a few slips."""
-    cells = column.dropna().unique()
-    numeric = [bool(readings(str(cell))) for cell in cells[:200]]
-    return is_text(column) and not (len(cells) > 8 and np.mean(numeric) > 0.5)
-
-
 def _blank(column: pd.Series) -> pd.Series:
     return column.isna() if is_text(column) else as_quantity(column, "").isna()
 
@@ -100,7 +92,7 @@ def _numbers_the_runs(column: pd.Series) -> bool:
     if not column.is_unique or len(column) < 10:
         return False
     if is_text(column):
-        return _holds_levels(column)
+        return holds_levels(column)
     counts_up = column.dtype.kind in "iu" and np.ptp(column) == len(column) - 1
     return counts_up or (column.dtype.kind in "iu" and bool(ID.fullmatch(str(column.name))))
 

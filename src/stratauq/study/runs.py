@@ -122,6 +122,13 @@ def as_quantity(column: pd.Series, place: str) -> pd.Series:
     return values.mask(values.isin(SENTINELS) | np.isinf(values))
 
 
+def holds_levels(column: pd.Series) -> bool:
+    """Whether a column is text, and not numbers with a few slips."""
+    cells = column.dropna().unique()[:200] if is_text(column) else []
+    numeric = sum(bool(readings(str(cell))) for cell in cells)
+    return is_text(column) and not (len(cells) > 8 and numeric > len(cells) / 2)
+
+
 def _read(source: Table, sheet: str | None, wanted: Sequence[str]) -> tuple[pd.DataFrame, str]:
     if not isinstance(source, pd.DataFrame):
         return read_table(source, sheet, wanted), str(source)
@@ -137,7 +144,7 @@ def _id_column(table: pd.DataFrame, id: str | None, place: str) -> str | None:
     # A column called "case" with the levels low, base and high is an input.
     named = [x for x in table if ID.fullmatch(x) and table[x].nunique() >= min(5, len(table))]
     named = [x for x in named if table[x].dtype.kind != "f" or not (table[x].dropna() % 1).any()]
-    texts = [x for x in table if is_text(table[x]) and table[x].is_unique]
+    texts = [x for x in table if holds_levels(table[x]) and table[x].is_unique]
     return id or next(iter(sorted(named, key=lambda x: "unnamed" in x.lower()) + texts), None)
 
 
