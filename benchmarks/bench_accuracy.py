@@ -18,7 +18,13 @@ import stratauq as sq
 
 SEEDS = range(3)
 # Runs, inputs, the unexplained share, and the inputs that act.
-NOISY = [(30, 10, 0.2, 3), (40, 60, 0.3, 4), (60, 12, 0.5, 6), (80, 25, 0.4, 12), (100, 60, 0.3, 30)]
+NOISY = [
+    (30, 10, 0.2, 3),
+    (40, 60, 0.3, 4),
+    (60, 12, 0.5, 6),
+    (80, 25, 0.4, 12),
+    (100, 60, 0.3, 30),
+]
 
 
 def problem(group, case, seed):
@@ -27,7 +33,9 @@ def problem(group, case, seed):
         X, n = pd.DataFrame(x, columns=list(inputs)), case[0]
         return inputs, X[:n], y[:n], X[n:], y[n:]
     if group == "truss":
-        train, test = (pd.read_csv(PUBLIC_DATA / f"truss/truss_{x}.csv") for x in ("train", "validation"))
+        train, test = (
+            pd.read_csv(PUBLIC_DATA / f"truss/truss_{x}.csv") for x in ("train", "validation")
+        )
         train = train.sample(case, random_state=seed)
         return truss_inputs(), train.iloc[:, :-1], train.Y.to_numpy(), test.iloc[:, :-1], test.Y
     inputs, function = FUNCTIONS[case]

@@ -21,7 +21,7 @@ OPENTURNS_LAWS = {
     "lognorm": lambda law: ot.Normal(np.log(law.median()), law.args[0]),
     "gumbel_r": lambda law: ot.GumbelMuSigma(law.mean(), law.std()).getDistribution(),
     "triang": lambda law: ot.Triangular(law.ppf(0), law.median(), law.ppf(1)),
-    "truncnorm": lambda law: ot.TruncatedNormal(*law.args[2:], *law.support()),
+    "truncnorm": lambda law: ot.TruncatedNormal(*map(float, (*law.args[2:], *law.support()))),
 }
 
 

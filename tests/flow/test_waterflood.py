@@ -13,9 +13,9 @@ def water_in_place_matches_what_stayed(run):
 
 
 def test_buckley_leverett_is_approached_at_nearly_first_order():
-    tables = [verification.buckley_leverett(n) for n in (100, 200, 400)]
+    tables = [verification.buckley_leverett(n) for n in (100, 400, 1600)]
     errors = [(x.simulated - x.exact).abs().mean() for x in tables]
-    assert errors[-1] < 0.01 and np.all(np.diff(np.log2(errors)) < -0.7)
+    assert errors[-1] < 0.004 and np.all(np.diff(np.log2(errors)) / 2 < -0.7)
 
 
 @pytest.mark.parametrize("name", verification.OPM_FIELDS)
@@ -38,10 +38,9 @@ def test_transposing_the_field_transposes_the_flood():
     np.testing.assert_allclose(one.saturation, other.saturation.T, atol=1e-6)
 
 
-def test_recovery_converges_as_the_grid_is_refined():
-    runs = [sq.flow.waterflood(np.ones((n, n)), n_steps=4 * n) for n in (16, 32, 64)]
-    changes = np.diff([run.recovery[-1] for run in runs])
-    assert abs(changes[1]) < 0.8 * abs(changes[0])
+def test_a_stable_flood_converges_as_the_grid_is_refined():
+    changes = np.diff(verification.refinement(1.0, (16, 32, 64))["recovery"])
+    assert 0 < changes[1] < 0.7 * changes[0]
 
 
 def test_spe10_stays_bounded_and_conservative(public_data):

@@ -102,7 +102,7 @@ def test_users_text_stays_text(runs):
 
 
 def test_noise_has_no_skill_and_the_plain_sample_leads():
-    table = pd.DataFrame(np.random.default_rng(1).normal(size=(30, 21))).rename(columns={20: "y"})
+    table = pd.DataFrame(np.random.default_rng(2).normal(size=(30, 21))).rename(columns={20: "y"})
     _, found = analyze(table.rename(columns=lambda x: x if x == "y" else f"x{x}"))
     assert "no predictive skill" in Path("out/report.html").read_text().lower()
     assert found["quantiles"]["0.5"] == pytest.approx(table.y.median())

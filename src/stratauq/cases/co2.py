@@ -17,6 +17,7 @@ from stratauq.inputs import Categorical, Inputs, sample
 
 N_RUNS, N_TEST = 998, 748
 YEARS = 30.0
+SIZE_M = (3200.0, 40.0, 100.0)
 STEPS = {"max_change": 0.02, "max_step_days": 20.0}
 REDUCED = ["permeability_md", "relperm"]
 
@@ -64,7 +65,7 @@ def simulate(
         row["gradient"],
         corey,
         shape=shape,
-        size_m=(3200.0, 40.0, 100.0),
+        size_m=SIZE_M,
     )
     return flow.co2_storage(aquifer, years, well_position=0.4, **(STEPS | options))
 

@@ -26,6 +26,13 @@ def buckley_leverett(n_cells: int, ratio: float = 5.0, pvi: float = 0.3) -> pd.D
     return pd.DataFrame({"simulated": run.saturation[:, 0], "exact": exact}, index=x)
 
 
+def refinement(ratio: float, sizes: tuple[int, ...]) -> pd.DataFrame:
+    """Recovery and breakthrough, in pore volumes, of a uniform five-spot on finer grids."""
+    runs = [flow.waterflood(np.ones((n, n)), 1.0, ratio, 1.0, n_steps=4 * n) for n in sizes]
+    rows = [{"recovery": x.recovery[-1], "breakthrough": x.breakthrough_pvi} for x in runs]
+    return pd.DataFrame(rows, pd.Index(sizes, name="cells a side"))
+
+
 def opm_field(name: str) -> NDArray:
     """One of the permeability maps that OPM Flow was given."""
     return np.loadtxt(data_dir() / f"oracles/opm/waterflood_{name}_permx.csv", delimiter=",")
@@ -104,7 +111,7 @@ def regional_flow(gradient: float = 0.01) -> tuple[NDArray, float]:
 
 
 def theis(n_cells: int = 101, n_steps: int = 40) -> pd.DataFrame:
-    """Build-up in bar 1 km from the well and in its cell, when both fluids flow alike."""
+    """Build-up in bar against the distance from the well, when both fluids flow alike."""
     fluids = replace(INSOLUBLE, co2_viscosity_cp=1.0, brine_viscosity_cp=1.0)
     dx, thickness = 10_100 / n_cells, 20.0
     run = flow.co2_injection(

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from stratauq import flow
-from stratauq.cases.comparison import Comparison, compare, table_splits
+from stratauq.cases.comparison import Comparison, Split, compare, table_splits
 from stratauq.cases.runs import remake, simulated
 from stratauq.cases.verdicts import ROUGH_MARGIN, Ratio, Verdict, judge
 from stratauq.fields import KarhunenLoeve
-from stratauq.inputs import Inputs, sample
+from stratauq.inputs import sample
 
 SHAPE, CELL_M = (64, 64), 10.0
 MODES = (5, 15, 45)
@@ -83,19 +83,20 @@ def runs(n_modes: int, physics: Physics, n_train: int = N_RUNS - N_TEST) -> pd.D
     return simulated(f"waterflood_{n_modes}", model, points)
 
 
-def uniform_coordinates(table: pd.DataFrame) -> tuple[Inputs, pd.DataFrame]:
-    """The normal coordinates mapped to [-1, 1], where the paper's Legendre basis lives."""
+def splits(
+    table: pd.DataFrame, output: str, n_train: int, n_repeats: int, seed: int
+) -> list[Split]:
+    """Random splits, with the normal coordinates mapped to [-1, 1] for a Legendre basis."""
     X = 2 * special.ndtr(table.filter(like="mode")) - 1
-    return dict.fromkeys(X.columns, stats.uniform(-1, 2)), X
+    return table_splits(X, table[output], n_train, n_repeats, seed, (N_RUNS, N_TEST))
 
 
 def compare_solvers(
     table: pd.DataFrame, output: str, n_train: int, n_repeats: int, seed: int, **settings: Any
 ) -> Comparison:
     """The three solvers on random splits of ``table``, with these ``SparsePCE`` settings."""
-    inputs, X = uniform_coordinates(table)
-    splits = table_splits(X, table[output], n_train, n_repeats, seed, (N_RUNS, N_TEST))
-    return compare(inputs, splits, **settings)
+    inputs = dict.fromkeys(table.filter(like="mode"), stats.uniform(-1, 2))
+    return compare(inputs, splits(table, output, n_train, n_repeats, seed), **settings)
 
 
 def verdicts(fewest: pd.DataFrame, most: pd.DataFrame) -> list[Verdict]:
