@@ -6,13 +6,16 @@ READY := $(if $(VENV),$(VENV)/.ready)
 export PATH := $(if $(VENV),$(abspath $(VENV))/bin:)$(PATH)
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: book test lint reproduce bench clean
+.PHONY: book test test-book lint reproduce bench clean
 
 book: $(READY) ## execute every chapter and write _build/html
 	env jupyter-book build . --all -W --keep-going
 
 test: $(READY)
 	env python -m pytest -n auto --maxprocesses 4 -q
+
+test-book: $(READY) ## after make book: read every page in a browser
+	env python -m pytest -q tests/browser.py
 
 lint: $(READY)
 	env ruff check .
@@ -22,6 +25,7 @@ lint: $(READY)
 
 reproduce: $(READY) ## remake the tables in data/; resumes if stopped
 	env python -m stratauq.cases.reproduce
+	env python book/headline.py
 
 bench: $(READY) ## remake benchmarks/results, on an otherwise idle machine
 	env python -m pip install -q -c constraints.txt -e ".[bench]"

@@ -11,11 +11,7 @@ execute:
 parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
 
-bibtex_bibfiles:
-  - book/references/chaos.bib
-  - book/references/flow.bib
-  - book/references/fields.bib
-  - book/references/boosting.bib
+bibtex_bibfiles: [book/reference/references.bib]
 
 sphinx:
   extra_extensions:

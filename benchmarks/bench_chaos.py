@@ -6,18 +6,15 @@ given. Errors are test MSE over variance. Name parts to run only those: solvers,
 prediction, scaling.
 """
 
-import multiprocessing
-import sys
 import tracemalloc
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
 import openturns as ot
 import pandas as pd
 from functions import truss_inputs
-from harness import PUBLIC_DATA, peak_gigabytes, record, timed
+from harness import PUBLIC_DATA, in_fresh_process, peak_gigabytes, record, run_parts, timed
 from numpy.polynomial import legendre
 from peers import openturns_adaptive, openturns_problem
 from scipy import stats
@@ -114,13 +111,8 @@ def measure_fit(peer, degree, n_inputs=45, n_runs=750):
     }
 
 
-def in_fresh_process(work, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
-
-
 def largest():
-    rank, omp = in_fresh_process(measure_fit, False, 5), in_fresh_process(measure_fit, True, 4)
+    rank, omp = (in_fresh_process(measure_fit, *x)[0] for x in ((False, 5), (True, 4)))
     rows = [
         {"Fit": "Rank-PCE, degree 5", **rank, "Target": "under 1.5 GB, and faster than below"},
         {"Fit": "scikit-learn OMP, degree 4", **omp},
@@ -191,5 +183,4 @@ def scaling():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["solvers", "largest", "truss", "prediction", "scaling"]:
-        globals()[part]()
+    run_parts(solvers, largest, truss, prediction, scaling)

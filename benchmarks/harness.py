@@ -1,8 +1,11 @@
 """What every benchmark shares: one thread, a timer, and the table that the book includes."""
 
+import multiprocessing
 import platform
 import re
+import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -41,3 +44,20 @@ def record(name, rows):
     )
     print(text)
     (ROOT / "benchmarks" / "results" / f"{name}.md").write_text(text)
+
+
+def _measured(work, *arguments):
+    return work(*arguments), peak_gigabytes()
+
+
+def in_fresh_process(work, *arguments):
+    """Return what ``work`` returns in a process of its own, and that process's peak memory."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measured, work, *arguments).result()
+
+
+def run_parts(*parts):
+    """Run the parts that the command line names, or else all of them."""
+    for part in parts:
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            part()
