@@ -1,7 +1,8 @@
 """The default surrogate's error per run beside its peers', and how often its intervals cover.
 
-Errors are test MSE over variance, as medians over Latin hypercubes from three seeds, floored at
-1e-10 so that one exact fit does not decide a mean. The best peer is picked per case, afterwards.
+Errors are test MSE over variance, as medians over designs from five seeds (twenty if noisy),
+floored at 1e-10 so that one exact fit does not decide a mean.
+The best peer is picked per case, afterwards.
 """
 
 import warnings
@@ -16,7 +17,7 @@ from scipy import stats
 
 import stratauq as sq
 
-SEEDS = range(3)
+SEEDS = range(5)
 # Runs, inputs, the unexplained share, and the inputs that act.
 NOISY = [
     (30, 10, 0.2, 3),
@@ -66,7 +67,7 @@ if __name__ == "__main__":
         joblib.delayed(trial)(group, case, seed)
         for group, cases in groups.items()
         for case in cases
-        for seed in (range(10) if group == "noisy" else SEEDS)
+        for seed in (range(20) if group == "noisy" else SEEDS)
     )
     trials = pd.DataFrame(joblib.Parallel(-1)(jobs)).groupby(["group", "case"], sort=False)
     errors = trials[["ours", *PEERS]].median().clip(1e-10)

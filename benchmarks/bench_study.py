@@ -19,7 +19,11 @@ import stratauq as sq
 from stratauq.study.realizations import field_coordinates
 
 STRATAUQ = Path(sys.executable).with_name("stratauq")
-FIT = "import pandas, stratauq; t = pandas.read_csv('one.csv'); y = t.pop('y'); stratauq.AutoSurrogate().fit(t, y)"
+FIT = """
+import pandas, stratauq
+table = pandas.read_csv("one.csv")
+stratauq.AutoSurrogate().fit(table.drop(columns="y"), table.y)
+"""
 XTGEO = """
 import sys, time, numpy, xtgeo
 grid, best = xtgeo.create_box_grid((100, 100, 100)), 1e9

@@ -19,6 +19,7 @@ from stratauq.forecast.stationary import Stationaries
 Columns = Sequence[NDArray]
 
 GUIDE = "Bayesian PCE"  # the member whose covariance suggests runs
+CAUTIOUS = "averaged polynomial"  # the member to lean on when the runs are noisy
 SELECTION_RUNS = 1500  # the sparse member chooses its terms on at most this many
 
 
@@ -53,19 +54,19 @@ def fit_members(design: Design, y: NDArray, quick: bool = False) -> dict[str, Me
     spectral = design.factors(highest_degree(len(design.laws)), z, chebyshev=False)
     members: dict[str, Member] = {
         GUIDE: fit_process(Spectra(spectral), spectral, design.columns, y, warped=False),
-        "averaged polynomial": _averaged(design, y),
+        CAUTIOUS: _averaged(design, y),
     }
     if quick:
         return members
     linear = design.factors(1, z, chebyshev=False)
+    smooth = Stationaries(linear.inputs[1:])
     logged = fit_process(Spectra(spectral), spectral, design.columns, y, warped=True)
     return members | {
         "Bayesian PCE, log scale": logged,
         "sparse PCE": _sparse(design, y, Warp.spanning(y)),
         "sparse PCE, log scale": _sparse(design, y, logged.warp),
-        "Gaussian process, log scale": fit_process(
-            Stationaries(linear.inputs[1:]), linear, design.columns, y, warped=True
-        ),
+        "Gaussian process": fit_process(smooth, linear, design.columns, y, warped=False),
+        "Gaussian process, log scale": fit_process(smooth, linear, design.columns, y, warped=True),
     }
 
 

@@ -8,13 +8,14 @@ from scipy import optimize
 from sklearn.utils.extmath import svd_flip
 
 from stratauq.chaos.fitting import Design
-from stratauq.forecast.members import GUIDE, Columns, Member, fit_members
+from stratauq.forecast.members import CAUTIOUS, GUIDE, Columns, Member, fit_members
 
 MAX_COMPONENTS = 10
 NEGLIGIBLE = 1e-7  # a component with less of the variance is left out
 BAGS = 40
 LEAST_WEIGHT = 0.03
 DECISIVE = 0.01
+HANDICAP = 4.0
 
 
 @dataclass(frozen=True)
@@ -100,11 +101,15 @@ def stacking_weights(
     if min(proven.values()) < DECISIVE * least:
         return {min(proven, key=proven.__getitem__): 1.0}
     stacked /= np.sqrt(least * stacked[0].size) or 1
+    # On a few noisy runs a flexible member often wins by luck, so it must win by a margin.
+    flexible = np.array([name != CAUTIOUS for name in errors])
+    handicap = flexible * HANDICAP * min(least, 1) / np.sqrt(stacked.shape[1]) / 2
     total = np.zeros(len(errors))
     for counts in rng.exponential(size=(BAGS, stacked.shape[1])):
         matrix = (stacked * np.sqrt(counts)[:, None]).reshape(len(errors), -1).T
-        # The last row asks for a sum of one; rescaling then meets it exactly.
-        system = np.vstack([np.linalg.qr(matrix, mode="r"), np.ones(len(errors))])
+        # The last row asks for a sum of one, and rescaling then meets it exactly. Entries below
+        # one there make a member's weight cost more.
+        system = np.vstack([np.linalg.qr(matrix, mode="r"), 1 / (1 + handicap)])
         found = optimize.nnls(system, np.eye(len(system))[-1], maxiter=1000)[0]
         total += found / found.sum()
     total[total < LEAST_WEIGHT * BAGS] = 0

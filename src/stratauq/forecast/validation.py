@@ -16,7 +16,7 @@ from stratauq.forecast.stack import Stack, fit_stack, stacking_weights
 
 MANY_RUNS = 600  # past this, three folds hold out enough
 FEWEST_FOLDS = 3
-OPTIMISM = 0.8  # the final weights favour the members that were lucky on these runs
+OPTIMISM = 0.5  # the final weights favour the members that were lucky on these runs
 
 
 @dataclass(frozen=True)
