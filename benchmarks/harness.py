@@ -39,8 +39,8 @@ def record(name, rows):
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     text = (
         f"{table.to_markdown(index=False, disable_numparse=True)}\n\n"
-        f"Measured on {processor[1] if processor else platform.machine()}, "
-        f"Python {platform.python_version()}.\n"
+        f"<small>Measured on {processor[1] if processor else platform.machine()}, "
+        f"Python {platform.python_version()}.</small>\n"
     )
     print(text)
     (ROOT / "benchmarks" / "results" / f"{name}.md").write_text(text)

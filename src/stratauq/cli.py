@@ -1,6 +1,7 @@
 """The ``stratauq`` command. Scientific packages are imported only once a command needs them."""
 
 import argparse
+import io
 import re
 import signal
 import sys
@@ -16,6 +17,8 @@ from stratauq.errors import ParameterError, RunError, StratauqError
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     options = vars(parser().parse_args(argv))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a letter loses no result
+        sys.stdout.reconfigure(errors="backslashreplace")
     # A batch system's stop is handled like Ctrl-C.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

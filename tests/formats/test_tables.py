@@ -118,3 +118,8 @@ def test_what_is_written_is_read_back_and_holds_no_formula(tmp_path_factory, num
         np.array_equal(read_table(path)["=x"], numbers)
         and read_table(path).level.tolist() == levels
     )
+
+
+@pytest.mark.parametrize("name", ["CO₂", "Δp", "Meë Vünü-Seçdîgâ", "渗透率"])
+def test_unicode_names_are_never_taken_for_another_encoding(read, name):
+    assert list(read(f"{name},y\n1,2\n3,4\n")) == [name, "y"]

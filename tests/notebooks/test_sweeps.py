@@ -67,3 +67,11 @@ def test_each_chapter_refuses_a_misspelt_parameter(notebook, chapter):
 def test_help_imports_nothing_scientific():
     script = "import sys, stratauq.cli; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_a_changed_notebook_is_run_again_and_its_old_runs_are_kept(notebook):
+    command = ["sweep", notebook, "--grid", "n_train=2", "--out", "out"]
+    assert main(command) == 0 and Path("out/results.png").read_bytes().startswith(b"\x89PNG")
+    Path(notebook).write_text(Path(notebook).read_text().replace("/ n_train", "* n_train"))
+    assert main(command) == 0 and pd.read_csv("out/results.csv").ratio.tolist() == [2]
+    assert len(list(Path("out/runs").glob("*/results.json"))) == 2

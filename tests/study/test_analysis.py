@@ -170,3 +170,19 @@ def test_the_truss(public_data):
     assert found.summary["outputs"]["Y"]["mean"] == pytest.approx(truth.Y.mean(), rel=0.02)
     with pytest.warns(UserWarning, match="far outside"):
         assert found.models["Y"].score(truth, truth.Y) > 0.9995
+
+
+def test_a_realization_beside_the_run_id_is_held_out_whole(runs):
+    geology = np.random.default_rng(0).normal(size=(2, 15)).repeat(4, axis=1)
+    table = runs.assign(
+        run_id=range(60), realization=np.arange(60) // 4, x1=geology[0], y=geology[1]
+    )
+    summary, found = analyze(table)
+    assert summary["columns"]["realization"] == "id" and found["q2"] < 0.2
+
+
+def test_an_empty_row_hides_no_input_and_a_noisy_output_fails_with_its_runs(runs):
+    table = runs.assign(z=np.random.default_rng(0).normal(size=60))
+    table.loc[5, ["y", "z"]] = table.loc[9] = np.nan
+    summary, _ = analyze(table.reset_index(names="run"))
+    assert list(summary["inputs"]) == ["x1", "x2"] and summary["columns"]["z"] == "another output"

@@ -19,10 +19,13 @@ def checked_file(path: str | Path, megabytes: int) -> Path:
 
 
 def read_text(path: str | Path, megabytes: int) -> str:
-    """The text of a file in any common encoding, with Unix line ends."""
-    found = from_bytes(checked_file(path, megabytes).read_bytes()).best()
+    """The text of a file in UTF-8, UTF-16 or Windows' Western encoding, with Unix line ends."""
+    content = checked_file(path, megabytes).read_bytes()
+    # A table has too few words to judge by, so any valid Unicode reading comes first.
+    readings = from_bytes(content, threshold=100, cp_isolation=["utf_8", "utf_16", "cp1252"])
+    found = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if found is None:
-        raise InputError(f"{path} is not a text file. Export it as text, such as CSV.")
+        raise InputError(f"{path} is not text that can be read. Export it as UTF-8 text.")
     return str(found).replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -1,6 +1,7 @@
 """Numbers as spreadsheets in any language write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -24,7 +25,7 @@ _PATTERNS = {
 
 def readings(cell: str) -> dict[str, float]:
     """The value of ``cell`` under each decimal mark that makes it a number."""
-    text = _GAP.sub("", cell).translate(_SIGNS)
+    text = _GAP.sub("", unicodedata.normalize("NFKC", cell)).translate(_SIGNS)
     if text[:1] == "(" and text[-1:] == ")":  # an accountant's minus
         text = "-" + text[1:-1]
     text, divisor = (text[:-1], 100) if text.endswith("%") else (text, 1)

@@ -146,16 +146,18 @@ def analyze(
             f"Inputs: {', '.join(chosen) or 'the fields alone'}\n{report.set_aside(roles)}".strip()
         )
     X, values = _complete(X, values, found, notes)
-    scores = None
+    scores, geology = None, found.realization
     if fields is not None:
-        if found.id is None:
+        if geology is None:
             raise ColumnError(
                 f"{found.place} has no ids to match the fields to. Name them with --id."
             )
-        X[found.id], roles[found.id] = labels, "field"
-        coordinates, note = field_coordinates(fields, X[found.id], keyword, shape, active, progress)
-        scores, notes = {found.id: coordinates}, [*notes, note]
-    repeated = found.id and fields is None and not labels.is_unique
+        X[geology], roles[geology] = table[geology], "field"
+        coordinates, note = field_coordinates(fields, X[geology], keyword, shape, active, progress)
+        scores, notes = {geology: coordinates}, [*notes, note]
+    groups = None
+    if geology and roles[geology] != INPUT and not table[geology].is_unique:
+        groups = table.loc[X.index, geology]
 
     findings = {}
     for name, limit in zip(names, thresholds, strict=True):
@@ -170,9 +172,7 @@ def analyze(
         model.set_params(progress=progress, random_state=seed)
         try:
             encode(X, laws or {}, declared=True)
-            findings[name] = examine(
-                model, X, y, labels[X.index], labels[X.index] if repeated else None, limit
-            )
+            findings[name] = examine(model, X, y, labels[X.index], groups, limit)
         except InputError as error:
             raise type(error)(f"{found.place}: {error}") from None
         model.set_params(progress=False).output_label_ = name

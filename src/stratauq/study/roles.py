@@ -8,11 +8,13 @@ import pandas as pd
 
 from stratauq.chaos import SparsePCE
 from stratauq.errors import ColumnError, InputError
+from stratauq.inputs.inference import FEW_VALUES
 from stratauq.inputs.tables import is_text, some
 from stratauq.study.results import STATUS
-from stratauq.study.runs import ID, Runs, as_quantity, holds_levels
+from stratauq.study.runs import Runs, as_quantity, holds_levels, is_id
 from stratauq.study.sections import suggestion
 
+SAMPLE_RUNS = 500
 INPUT, OTHER_OUTPUT = "input", "another output"
 LABEL = re.compile(
     r"sens(name|case)|ensemble|iter(ation)?|(.*[ _])?(seed|status|folder|comments?|notes?)"
@@ -33,12 +35,11 @@ def column_roles(
             known = suggestion(name, list(table.columns))
             raise ColumnError(f"{runs.place} has no column {name!r}. {known}")
     results = [*runs.results, *(table.loc[:, STATUS:] if STATUS in table else ())]
-    failed = outputs.isna().all(axis=1)
     roles = {}
     for name, column in table.items():
         if name in given or name in (declared or ()):
             roles[name] = given.get(name, INPUT)
-        elif name == runs.id or _numbers_the_runs(column):
+        elif name == runs.id or is_id(table, name) or _numbers_the_runs(column):
             roles[name] = "id"
         elif LABEL.fullmatch(name) or (name.endswith("_unit") and column.nunique() == 1):
             roles[name] = "label"
@@ -46,14 +47,10 @@ def column_roles(
             roles[name] = OTHER_OUTPUT
         elif column.nunique() <= 1:
             roles[name] = "constant"
-        elif failed.any() and _blank(column)[failed].all():  # an input is known even if a run fails
-            roles[name] = OTHER_OUTPUT
         else:
             roles[name] = INPUT if declared is None else "not in the study"
     if declared is None and not results:
-        roles |= dict.fromkeys(
-            _computed(table[~failed], roles, given, outputs[~failed]), OTHER_OUTPUT
-        )
+        roles |= dict.fromkeys(_other_outputs(table, roles, given, outputs), OTHER_OUTPUT)
     return roles
 
 
@@ -66,10 +63,8 @@ def input_table(runs: Runs, names: list[str], categories: Collection[str]) -> pd
             column = as_quantity(column, runs.place)
         elif is_text(column):
             levels = pd.Series(column.dropna().unique()).astype(str)
-            if (
-                len(twins := levels[levels.str.lower().duplicated(keep=False)])
-                and name not in categories
-            ):
+            plain = levels.str.normalize("NFKC").str.lower().str.rstrip(".")
+            if len(twins := levels[plain.duplicated(keep=False)]) and name not in categories:
                 raise InputError(
                     f"{runs.place}: {name!r} has the levels {some(twins)}. Spell each level one "
                     "way or, if they do differ, name the column with --category."
@@ -93,35 +88,43 @@ def _numbers_the_runs(column: pd.Series) -> bool:
         return False
     if is_text(column):
         return holds_levels(column)
-    counts_up = column.dtype.kind in "iu" and np.ptp(column) == len(column) - 1
-    return counts_up or (column.dtype.kind in "iu" and bool(ID.fullmatch(str(column.name))))
+    return column.dtype.kind in "iu" and np.ptp(column) == len(column) - 1
 
 
-def _computed(
+def _other_outputs(
     table: pd.DataFrame, roles: dict[str, str], given: Collection[str], outputs: pd.DataFrame
 ) -> list[str]:
-    """The neighbours of the outputs that are themselves functions of the other columns."""
-    names = list(table.columns)
-    inputs = [x for x in names if roles[x] == INPUT and not _blank(table[x]).any()]
-    inputs = [x for x in inputs if not is_text(table[x]) or table[x].nunique() <= 8]
-    if len(table) < 10:
-        return []
-    table, anchor = table.iloc[:500], names.index(outputs.columns[0])
+    """The neighbours of the outputs that fail with them, or that the other columns determine."""
+    names, anchor = list(table.columns), table.columns.get_loc(outputs.columns[0])
+    inputs = [name for name in names if roles[name] == INPUT]
+    blank = pd.DataFrame({name: _blank(table[name]) for name in inputs}, table.index)
+    failed = outputs.isna().all(axis=1)
+    tried = failed & ~blank.all(axis=1)  # a true input is known even if its run fails
+    sample = table[~failed & ~blank.any(axis=1)].iloc[:SAMPLE_RUNS]
     sides = [[x for x in part if x in inputs] for part in (names[anchor:], names[anchor::-1])]
-    found = []
+    found: list[str] = []
     for side in sorted(sides, key=len):
         for name in side:
             others = [x for x in inputs if x != name and x not in found]
-            if not others or name in given or is_text(table[name]) or table[name].nunique() <= 8:
+            if not others or name in given or is_text(table[name]):
                 break
-            ranks = table[others].select_dtypes("number").rank().corrwith(table[name].rank())
-            single = np.max(ranks.to_numpy() ** 2, initial=0)
-            fit = SparsePCE(degree=3 if len(others) <= 12 else 1).fit(table[others], table[name])
-            explained = 1 - fit.cv_error_
-            # Correlated inputs are explained by one partner about as well as by all.
-            jointly = explained > max(0.6, single + 0.15) or (explained > 0.999 and single < 0.999)
-            twin = abs(table[name].rank().corr(outputs.iloc[:500, 0].rank())) > 0.999
-            if not (jointly or (twin and len(side) < max(map(len, sides)))):
+            lost = tried.any() and blank.loc[tried, name].all()
+            twin = abs(sample[name].rank().corr(outputs.iloc[:, 0].rank())) > 0.999
+            outermost = len(side) < max(map(len, sides))
+            if not (lost or (twin and outermost) or _is_determined(sample[name], sample[others])):
                 break
             found.append(name)
     return found
+
+
+def _is_determined(column: pd.Series, others: pd.DataFrame) -> bool:
+    """By several of ``others``: a correlated input is explained as well by one partner."""
+    others = others.loc[:, [not is_text(x) or x.nunique() <= FEW_VALUES for _, x in others.items()]]
+    if column.nunique() <= FEW_VALUES or others.empty:
+        return False
+    ranks = others.select_dtypes("number").rank().corrwith(column.rank()).dropna()
+    single = np.max(ranks.to_numpy() ** 2, initial=0)
+    explained = (
+        1 - SparsePCE(degree=3 if others.shape[1] <= 12 else 1).fit(others, column).cv_error_
+    )
+    return explained > max(0.6, single + 0.15) or (explained > 0.999 and single < 0.999)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -24,6 +25,8 @@ ID = re.compile(
     r"|id|index|no\.?|nr\.?|#|name|\(unnamed\)|unnamed: \d+)",
     re.IGNORECASE,
 )
+REALIZATION = re.compile(r"real(i[sz]ation)?[ _.-]?(id|no|nr|number)?|(.*[ _])?seed", re.IGNORECASE)
+FEWEST_IDS = 5  # a column called "case" with the levels low, base and high is an input
 TIME = re.compile(r"(t|time|dates?|days?|years?|step|pvi)([ _]*[\[(_].*)?", re.IGNORECASE)
 
 
@@ -34,8 +37,19 @@ class Runs:
     table: pd.DataFrame
     place: str
     id: str | None
+    chosen: bool  # whether the user named the id
     results: list[str]
     notes: list[str]
+
+    @property
+    def realization(self) -> str | None:
+        """The column that says which geology a run had. Unlike an id, it may repeat."""
+        table = self.table
+        named = [x for x in table if REALIZATION.fullmatch(x) and table[x].nunique() >= FEWEST_IDS]
+        even = [x for x in named if table[x].value_counts().max() <= len(table) / 4]
+        return (
+            self.id if self.chosen else min(even, key=lambda x: table[x].nunique(), default=self.id)
+        )
 
 
 def read_runs(
@@ -48,7 +62,7 @@ def read_runs(
     ]
     key = _id_column(table, id, place)
     if results is None:
-        return Runs(_widened(table, key, outputs), place, key, [], notes)
+        return Runs(_widened(table, key, outputs), place, key, bool(id), [], notes)
     other, other_place = _read(results, None, outputs)
     other_key = key if key in other else _id_column(other, None, other_place)
     if key is None or other_key is None:
@@ -77,7 +91,7 @@ def read_runs(
     other = other.drop(columns={other_key, *shared}).set_axis(right).reindex(left)
     joined = table.drop(columns=other.columns, errors="ignore").join(other.set_axis(table.index))
     joined.attrs = {"units": units}
-    return Runs(joined, place, key, list(other.columns), notes)
+    return Runs(joined, place, key, bool(id), list(other.columns), notes)
 
 
 def matching_keys(first: pd.Series, second: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -122,6 +136,14 @@ def as_quantity(column: pd.Series, place: str) -> pd.Series:
     return values.mask(values.isin(SENTINELS) | np.isinf(values))
 
 
+def is_id(table: pd.DataFrame, name: str) -> bool:
+    """Whether a column has the name of an id, and values that could be one."""
+    column = table[name]
+    if not ID.fullmatch(name) or column.nunique() < min(FEWEST_IDS, len(table)):
+        return False
+    return column.dtype.kind != "f" or not (column.dropna() % 1).any()
+
+
 def holds_levels(column: pd.Series) -> bool:
     """Whether a column is text, and not numbers with a few slips."""
     cells = column.dropna().unique()[:200] if is_text(column) else []
@@ -141,11 +163,12 @@ def _read(source: Table, sheet: str | None, wanted: Sequence[str]) -> tuple[pd.D
 def _id_column(table: pd.DataFrame, id: str | None, place: str) -> str | None:
     if id is not None and id not in table:
         raise ColumnError(f"{place} has no column {id!r}. {suggestion(id, list(table.columns))}")
-    # A column called "case" with the levels low, base and high is an input.
-    named = [x for x in table if ID.fullmatch(x) and table[x].nunique() >= min(5, len(table))]
-    named = [x for x in named if table[x].dtype.kind != "f" or not (table[x].dropna() % 1).any()]
+    named = sorted(
+        filter(partial(is_id, table), table),
+        key=lambda x: ("unnamed" in x.lower(), -table[x].nunique()),
+    )
     texts = [x for x in table if holds_levels(table[x]) and table[x].is_unique]
-    return id or next(iter(sorted(named, key=lambda x: "unnamed" in x.lower()) + texts), None)
+    return id or next(iter(named + texts), None)
 
 
 def _widened(table: pd.DataFrame, key: str | None, outputs: Sequence[str]) -> pd.DataFrame:
