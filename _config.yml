@@ -25,6 +25,7 @@ sphinx:
     exclude_patterns: ["**/results", "**/.ipynb_checkpoints"]
     nb_execution_raise_on_error: true
     nb_render_markdown_format: myst
+    nb_merge_streams: true
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
     bibtex_reference_style: author_year

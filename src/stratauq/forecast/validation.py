@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 from sklearn.linear_model import RidgeCV
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from stratauq.chaos.fitting import Design
 from stratauq.chaos.tuning import N_FOLDS

@@ -31,7 +31,7 @@ from stratauq.study.runs import Runs, Table, as_quantity, output_columns, read_r
 FILES = ("report.html", "summary.json", "model.json", "next.csv")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Analysis:
     """What ``analyze`` found. In a notebook it displays as the report."""
 
@@ -57,7 +57,7 @@ class Analysis:
         )
         write_files(dict(zip(paths, texts, strict=True)))
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return report.text(self.summary)
 
     def _repr_html_(self) -> str:

@@ -1,14 +1,14 @@
 """A folder of field files, as a few kernel-PCA coordinates for each realization."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from stratauq.errors import InputError
 from stratauq.fields.kernel_pca import KernelPCA, require_few_enough
@@ -20,6 +20,7 @@ from stratauq.study.runs import matching_keys
 SUFFIXES = (".grdecl", ".inc", ".gslib", ".sgems", ".npy", ".dat", ".out", ".txt")
 MAX_COMPONENTS = 30
 SKEWED = 10  # a property whose values span more than this factor is compared by its logarithm
+GLANCE = 10  # files read ahead to tell that
 
 
 def field_coordinates(
@@ -56,10 +57,7 @@ def field_coordinates(
 
     first = read_field(paths[0], keyword, shape, active)
     mask = None if active is None else read_field(active, "ACTNUM", first.shape)
-    positive = first[first > 0]
-    logged = bool(
-        positive.size and not (first < 0).any() and positive.max() > SKEWED * positive.min()
-    )
+    floor = _log_floor(read_field(path, keyword, shape, mask) for path in paths[:GLANCE])
     # On disk, so that memory does not grow with the ensemble.
     with tempfile.TemporaryFile() as store:
         for path in tqdm(paths, "Reading fields", unit="file", disable=not progress, leave=False):
@@ -68,8 +66,7 @@ def field_coordinates(
                 raise InputError(
                     f"{path} must have finite values on the grid {first.shape} of {paths[0]}."
                 )
-            # A sealed cell counts as somewhat tighter than any other, never as ln 0.
-            field = np.log(np.maximum(field, positive.min() / SKEWED)) if logged else field
+            field = np.log(np.maximum(field, floor)) if floor else field
             store.write(field.astype(np.float32).tobytes())
         squares = squared_distances(_blocks(store, len(paths), first.size))
     # The paper's nearest-neighbour width is about this for rough fields. For smooth ones it is
@@ -79,10 +76,21 @@ def field_coordinates(
     share = pca.explained_variance_ratio_[:count].sum()
     description = (
         f"{len(paths)} realizations ({ids.nunique()} simulated) of {np.isfinite(first).sum():,} "
-        f"active cells were compared by their {'logarithms' if logged else 'values'}. {count} "
+        f"active cells were compared by their {'logarithms' if floor else 'values'}. {count} "
         f"kernel-PCA components hold {share:.0%} of their variability."
     )
     return pd.DataFrame(pca.scores_[:, :count], index=labels), description
+
+
+def _log_floor(fields: Iterable[NDArray]) -> float | None:
+    """If the property is skewed, the value that stands for a sealed cell, so that none is ln 0."""
+    least, most = np.inf, 0.0
+    for field in fields:
+        if (field < 0).any():
+            return None
+        least = field.min(where=field > 0, initial=least)
+        most = field.max(where=field > 0, initial=most)
+    return least / SKEWED if most > SKEWED * least else None
 
 
 def _blocks(store: IO[bytes], n_fields: int, n_cells: int) -> Iterator[NDArray]:

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from stratauq import plots
 from stratauq.inputs import Categorical, Law
+from stratauq.inputs.inference import FEW_VALUES
 from stratauq.inputs.laws import family
 from stratauq.study.findings import Findings
 
@@ -43,10 +44,10 @@ def set_aside(roles: Mapping[str, str]) -> str:
 
 def law_text(law: Law) -> str:
     """A law in a few words."""
-    if isinstance(law, Categorical):
-        return ", ".join(
-            f"{x} ({p:.0%})" for x, p in zip(law.levels, law.probabilities, strict=True)
-        )
+    levels = getattr(law, "levels", getattr(family(law), "xk", ()))
+    if isinstance(law, Categorical) or 0 < len(levels) <= FEW_VALUES:
+        shares = law.probabilities if isinstance(law, Categorical) else family(law).pk
+        return ", ".join(f"{number(x)} ({p:.0%})" for x, p in zip(levels, shares, strict=True))
     low, middle, high = map(number, law.ppf([0.1, 0.5, 0.9]))
     return f"{family(law).name}, with P10 {low}, P50 {middle} and P90 {high}"
 
@@ -55,7 +56,7 @@ def number(value: Any) -> str:
     """Four significant digits, or a word for an undefined figure."""
     if not isinstance(value, float):
         return "unknown" if value is None else str(value)
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
 def percent(value: float | None) -> str:
