@@ -86,7 +86,7 @@ def _figures(name: str, found: Findings) -> Iterator[tuple[str, Figure]]:
     if found.forecast is None:
         plots.forecast_bands(right, found.bands, found.actual, label)
     else:
-        samples = {"AutoSurrogate": found.forecast.draws[::4], "Plain sample": found.forecast.runs}
+        samples = {"AutoSurrogate": found.forecast.draws, "Plain sample": found.forecast.runs}
         plots.distributions(right, samples, label)
         plots.quantile_bars(right, found.forecast.quantiles())
     right.legend()
