@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -34,3 +35,8 @@ def test_one_failing_part_fails_a_claim_but_an_analogue_does_not_refute_it():
     ratios = [Ratio("a", 0.5, 0.4, 0.6), Ratio("b", 2, 1.5, 3)]
     assert judge("", ratios, "lower", "the paper's").label == "does not hold"
     assert judge("", ratios, "lower", "analogue").label == "does not hold in our analogue"
+
+
+def test_repeats_are_paired_by_position_whatever_their_labels():
+    ratio = Ratio.of("", pd.Series([2.0, 4.0], [0, 1]), pd.Series([1.0, 2.0], [5, 6]))
+    assert (ratio.low, ratio.high) == pytest.approx((2, 2))

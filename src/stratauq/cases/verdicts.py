@@ -52,7 +52,7 @@ class Ratio:
     @classmethod
     def of(cls, name: str, numerator: ArrayLike, denominator: ArrayLike) -> "Ratio":
         """From one value per repeat on each side; either side may be a single number."""
-        differences = np.atleast_1d(np.log(numerator) - np.log(denominator))
+        differences = np.atleast_1d(np.log(np.asarray(numerator) / np.asarray(denominator)))
         count, mean = len(differences), differences.mean()
         spread = np.inf
         if count > 1:
@@ -75,6 +75,8 @@ class Ratio:
             return "not clearly different from"
         direction = "lower" if self.estimate < 1 else "higher"
         factor = max(self.estimate, 1 / self.estimate)
+        if factor > 1000:
+            return f"over 1,000 times {direction} than"
         if factor < 1.95:
             return f"{abs(self.estimate - 1):.0%} {direction} than"
         return f"{factor:,.{int(factor < 10)}f} times {direction} than"

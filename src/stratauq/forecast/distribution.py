@@ -12,7 +12,8 @@ from stratauq.errors import InputError
 LEVEL = 0.9
 PERCENTILES = (0.1, 0.5, 0.9)
 BLOCKS = 4  # each replicate uses one block of the population, so its sampling error shows too
-CONCENTRATION = 0.6  # below Rubin's 1, since cross-validated errors are not independent
+MAX_GROWTH = 0.6  # of the logarithm of an error, per standard deviation of the prediction
+CONCENTRATION = 0.53  # below Rubin's 1, since cross-validated errors are not independent
 _ENDS = np.array([1 - LEVEL, 1 + LEVEL]) / 2
 
 
@@ -113,7 +114,13 @@ def with_scatter(
         u = np.clip((values - centre) / width, *reach)
         return np.vander(u, 3, increasing=True)
 
-    rows, errors = shapes(predicted), (actual - predicted) / size
+    rows, everywhere = shapes(predicted), shapes(mean)
+    # Errors often grow with the output, by more than the surrogate expects.
+    misses = np.abs(actual - predicted) / size
+    trend = np.cov(rows[:, 1], misses)[0, 1] / (rows[:, 1].var() * misses.mean() or np.inf)
+    growth = np.clip(trend, -MAX_GROWTH, MAX_GROWTH)
+    size, spread = size * np.exp(growth * rows[:, 1]), spread * np.exp(growth * everywhere[:, 1])
+    errors = (actual - predicted) / size
     weights = rng.dirichlet(np.full(n, CONCENTRATION), n_replicates)
     weights[0] = 1 / n
     grams = np.tensordot(weights, rows[:, :, None] * rows[:, None], 1)
@@ -123,7 +130,7 @@ def with_scatter(
     fitted = np.sum((rows @ biases[0]) ** 2)
     biases -= biases[0] * min(1, 3 * left[0].var() / fitted if fitted else 1)
 
-    everywhere, picks = shapes(mean), rng.random(len(mean))
+    picks = rng.random(len(mean))
     blocks = np.split(np.arange(len(mean)), BLOCKS)
 
     def draws(k: int, block: NDArray) -> NDArray:
