@@ -63,7 +63,7 @@ def log_scale(ax: Axes, axis: str) -> None:
     if high / low < 200:
         steps = (1, 1.5, 2, 3, 4, 6, 8) if high / low < 6 else (1, 2, 5)
         ticks.set_major_locator(LogLocator(subs=steps))
-        ticks.set_major_formatter("{x:g}")
         ticks.set_minor_locator(NullLocator())
     else:
         ticks.set_major_locator(LogLocator())
+    ticks.set_major_formatter("{x:g}")
