@@ -11,7 +11,6 @@ from stratauq.errors import InputError
 
 LEVEL = 0.9
 PERCENTILES = (0.1, 0.5, 0.9)
-BLOCKS = 4  # each replicate uses one block of the population, so its sampling error shows too
 MAX_GROWTH = 0.6  # of the logarithm of an error, per standard deviation of the prediction
 CONCENTRATION = 0.53  # below Rubin's 1, since cross-validated errors are not independent
 _ENDS = np.array([1 - LEVEL, 1 + LEVEL]) / 2
@@ -94,6 +93,7 @@ def with_scatter(
     *,
     bounds: ArrayLike = (-np.inf, np.inf),
     laws_known: bool = True,
+    n_blocks: int = 4,
     n_replicates: int = 400,
     seed: int = 0,
 ) -> Forecast:
@@ -101,7 +101,8 @@ def with_scatter(
 
     ``population`` and ``held_out`` each hold predictions and the sizes of their errors, up to a
     common factor: over the input space, and for runs with the values ``actual``. The error is
-    regressed on the prediction, and a Bayesian bootstrap of the runs gives the replicates.
+    regressed on the prediction, and a Bayesian bootstrap of the runs gives the replicates. Each
+    replicate takes one of ``n_blocks`` blocks of the population, so that its own noise shows too.
     """
     rng, n = np.random.default_rng(seed), len(actual)
     (mean, spread), (predicted, size) = population, held_out
@@ -130,11 +131,10 @@ def with_scatter(
     fitted = np.sum((rows @ biases[0]) ** 2)
     biases -= biases[0] * min(1, 3 * left[0].var() / fitted if fitted else 1)
 
-    picks = rng.random(len(mean))
-    blocks = np.split(np.arange(len(mean)), BLOCKS)
+    blocks = np.split(np.arange(len(mean)), n_blocks)
 
     def draws(k: int, block: NDArray) -> NDArray:
-        chosen = np.cumsum(weights[k])[:-1].searchsorted(picks[block])
+        chosen = np.cumsum(weights[k])[:-1].searchsorted(rng.random(len(block)))
         values = mean[block] + spread[block] * (everywhere[block] @ biases[k] + left[k, chosen])
         if not laws_known:  # the runs then also stand for the input laws
             shift = weights[k] @ predicted - predicted.mean()
@@ -142,5 +142,5 @@ def with_scatter(
             values += shift + (mean[block] - centre) * (moved / (predicted.std() or np.inf) - 1)
         return np.clip(values, *np.asarray(bounds))
 
-    replicates = np.array([draws(k, blocks[k % BLOCKS]) for k in range(1, n_replicates)])
+    replicates = np.array([draws(k, blocks[k % n_blocks]) for k in range(1, n_replicates)])
     return Forecast(draws(0, np.arange(len(mean))), replicates, actual)

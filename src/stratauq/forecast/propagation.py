@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from stratauq.errors import DependentInputsError, InputError
-from stratauq.forecast.distribution import BLOCKS, LEVEL, PERCENTILES, Forecast, with_scatter
+from stratauq.forecast.distribution import LEVEL, PERCENTILES, Forecast, with_scatter
 from stratauq.forecast.features import Features
 from stratauq.forecast.members import GUIDE
 from stratauq.forecast.sensitivity import EVALUATIONS, variance_shares
@@ -23,7 +23,7 @@ from stratauq.inputs import Categorical, Inputs
 from stratauq.inputs.laws import is_discrete
 from stratauq.inputs.tables import prediction_table
 
-POPULATION = 2**14
+POPULATION, BLOCKS = 2**14, 4
 CANDIDATES = 1024
 
 
@@ -165,9 +165,10 @@ class Propagation:
         table = self._population(population, size, self.seed_)
         columns = self.features_(table)
         mean, spread = self.stack_.mean(columns), self.stack_.spread(columns)
-        rows = np.arange(size)
-        if population is not None or len(table) != size:  # every block then holds all of it
-            rows = np.tile(np.arange(len(table)), BLOCKS * -(-size // BLOCKS // len(table)))
+        rows, n_blocks = np.arange(size), BLOCKS
+        if population is not None or len(table) != size:  # each block is then a whole copy
+            n_blocks = -(-size // len(table))
+            rows = np.tile(np.arange(len(table)), n_blocks)
         for time in range(mean.shape[1]):
             yield with_scatter(
                 (mean[rows, time], spread[rows, time]),
@@ -175,6 +176,7 @@ class Propagation:
                 held.actual[:, time],
                 bounds=self.bounds_[:, time],
                 laws_known=self.inputs is not None or population is not None,
+                n_blocks=n_blocks,
                 n_replicates=max(2, n_replicates // economy),
                 seed=self.seed_,
             )
