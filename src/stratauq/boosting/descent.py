@@ -121,11 +121,7 @@ def _descend(
             continue
         first, last = starts[best], starts[best + 1]
         if by_gram and not has_rows[best]:
-            if last - first == 1:
-                np.dot(train, train[first], gram[first])
-            else:
-                np.dot(train[first:last], train.T, gram[first:last])
-            has_rows[best] = True
+            _fill_rows(gram, has_rows, train, starts, best)
         for k in range(first, last):
             added[k - first] = shrinkage[k] * products[k]
         for k in range(first, last):
@@ -133,6 +129,24 @@ def _descend(
             if by_gram:
                 _subtract(products, added[k - first], gram[k])
     return losses
+
+
+@numba.njit(cache=True)
+def _fill_rows(gram: NDArray, has_rows: NDArray, train: NDArray, starts: NDArray, new: int) -> None:
+    """One learner's rows of the Gram matrix. What earlier rows hold is copied, by symmetry."""
+    first, last, j = starts[new], starts[new + 1], 0
+    if last - first == 1:
+        np.dot(train, train[first], gram[first])
+        j = len(has_rows)
+    while j < len(has_rows):
+        end = j + 1
+        while end < len(has_rows) and has_rows[end] == has_rows[j]:
+            end += 1
+        span = slice(starts[j], starts[end])
+        block = gram[span, first:last] if has_rows[j] else train[span] @ train[first:last].T
+        gram[first:last, span] = block.T
+        j = end
+    has_rows[new] = True
 
 
 @numba.njit(cache=True)

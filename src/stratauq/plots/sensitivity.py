@@ -41,7 +41,7 @@ def main_effect(ax: Axes, effect: pd.Series) -> None:
     """``AutoSurrogate.main_effect``: a curve, or a dot for each level."""
     if effect.index.dtype.kind == "f":
         ax.plot(effect.index, effect.to_numpy(), color=BLUE)
-        ax.locator_params("x", nbins=4)
+        ax.locator_params(nbins=3)
     else:
         ax.plot(effect.index.astype(str), effect.to_numpy(), "o", color=BLUE)
         ax.margins(x=0.2)

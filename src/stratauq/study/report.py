@@ -104,7 +104,8 @@ def _figures(name: str, found: Findings) -> Iterator[tuple[str, Figure]]:
     yield "matters", figure
     if found.effects:
         rows = -(-len(found.effects) // 3)
-        figure = Figure((8, 2.3 * rows))
+        figure = Figure((8, 2.3 * rows), layout="none")  # fitting the margins would double its time
+        figure.subplots_adjust(0.12, 0.22 / rows, 0.98, 0.97, hspace=0.35)
         axes = figure.subplots(rows, min(3, len(found.effects)), sharey=True, squeeze=False)
         for ax, effect in zip(axes.flat, [*found.effects, None, None], strict=False):
             ax.remove() if effect is None else plots.main_effect(ax, effect)
@@ -113,5 +114,5 @@ def _figures(name: str, found: Findings) -> Iterator[tuple[str, Figure]]:
 
 
 def _image(figure: Figure) -> str:
-    figure.savefig(buffer := io.BytesIO(), format="png")
+    figure.savefig(buffer := io.BytesIO(), format="png", pil_kwargs={"compress_level": 2})
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
