@@ -186,3 +186,10 @@ def test_an_empty_row_hides_no_input_and_a_noisy_output_fails_with_its_runs(runs
     table.loc[5, ["y", "z"]] = table.loc[9] = np.nan
     summary, _ = analyze(table.reset_index(names="run"))
     assert list(summary["inputs"]) == ["x1", "x2"] and summary["columns"]["z"] == "another output"
+
+
+def test_a_one_at_a_time_design_is_called_out_and_a_tie_does_not_pass_the_threshold():
+    table = pd.DataFrame(np.vstack([np.zeros(6), np.eye(6), -np.eye(6)]), columns=list("abcdef"))
+    summary, found = analyze(table.eval("y = a"), "--threshold", "0")
+    assert "one input at a time" in summary["notes"][0]
+    assert found["exceedance"]["probability"] == pytest.approx(1 / 13, abs=0.005)

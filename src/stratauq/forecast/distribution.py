@@ -143,4 +143,8 @@ def with_scatter(
         return np.clip(values, *np.asarray(bounds))
 
     replicates = np.array([draws(k, blocks[k % n_blocks]) for k in range(1, n_replicates)])
-    return Forecast(draws(0, np.arange(len(mean))), replicates, actual)
+    central = draws(0, np.arange(len(mean)))
+    if np.ptp(actual):  # or rounding alone would lift an output that equals a threshold above it
+        digits = 7 - int(np.floor(np.log10(np.ptp(actual))))
+        central, replicates = central.round(digits), replicates.round(digits)
+    return Forecast(central, replicates, actual)

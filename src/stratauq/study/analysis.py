@@ -146,6 +146,7 @@ def analyze(
             f"Inputs: {', '.join(chosen) or 'the fields alone'}\n{report.set_aside(roles)}".strip()
         )
     X, values = _complete(X, values, found, notes)
+    notes += _design_notes(X)
     scores, geology = None, found.realization
     if fields is not None:
         if geology is None:
@@ -209,6 +210,15 @@ def _complete(
             f"{some(X.columns[X.isna().any()])}, and were left out."
         )
     return X[~lacking].copy(), values[~lacking]
+
+
+def _design_notes(X: pd.DataFrame) -> list[str]:
+    if X.shape[1] < 3 or len(X) < MIN_RUNS or (X != X.mode().iloc[0]).sum(axis=1).median() > 1:
+        return []
+    return [
+        "Most runs change one input at a time. They show no interactions and are no sample of the "
+        "uncertainty, so declare the laws with --inputs, and add the suggested runs."
+    ]
 
 
 def _unit(table: pd.DataFrame, name: str, column: str) -> str | None:

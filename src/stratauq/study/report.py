@@ -104,8 +104,8 @@ def _figures(name: str, found: Findings) -> Iterator[tuple[str, Figure]]:
     yield "matters", figure
     if found.effects:
         rows = -(-len(found.effects) // 3)
-        figure = Figure((8, 2.3 * rows))
-        figure.set_layout_engine("none")  # fitting the margins would double its time
+        with mpl.rc_context({"figure.constrained_layout.use": False}):  # it would double the time
+            figure = Figure((8, 2.3 * rows))
         figure.subplots_adjust(0.12, 0.22 / rows, 0.98, 0.97, hspace=0.35)
         axes = figure.subplots(rows, min(3, len(found.effects)), sharey=True, squeeze=False)
         for ax, effect in zip(axes.flat, [*found.effects, None, None], strict=False):

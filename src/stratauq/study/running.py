@@ -51,7 +51,7 @@ def run(
     setup, reader = Setup.of(settings, folder, laws), Reader.of(settings)
     if Path(reader.file).as_posix() in {*setup.templates, *setup.files}:
         raise settings.refusal(
-            f"{reader.file} is copied into each run, so it cannot be its result."
+            f"{reader.file} would be copied into each run as its result. Remove it from {folder}."
         )
     threads, given = settings.positive("threads", int, 1), settings.get("design", str, None)
     timeout = settings.positive("timeout", float, math.inf)
