@@ -79,7 +79,6 @@ def validate(
     """
     numbers = range(folds.max() + 1)
     held = [design.rows(folds == k) for k in numbers]
-    scale = np.where(y.std(axis=0) > 0, y.std(axis=0), 1)
     stacks: dict[tuple[int, ...], Stack] = {}
     errors: dict[tuple[int, ...], list[dict[str, NDArray]]] = {}
     omissions = [gone for size in range(3) for gone in itertools.combinations(numbers, size)]
@@ -90,13 +89,13 @@ def validate(
             stacks[gone] = stack
         for k in gone:
             misses = {
-                name: (stack.alone(name, held[k].columns) - y[folds == k]) / scale
-                for name in stack.members
+                name: stack.alone(name, held[k].columns) - y[folds == k] for name in stack.members
             }
             errors.setdefault(tuple(j for j in gone if j != k), []).append(misses)
     unweighted = dict(stacks)
     for gone, parts in errors.items():
-        pooled = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        scale = _scale(y[~np.isin(folds, gone)])
+        pooled = {name: np.concatenate([part[name] for part in parts]) / scale for name in parts[0]}
         stacks[gone] = stacks[gone].weighted(stacking_weights(stacks[gone], pooled, rng))
 
     predicted, linear, reweighted, spread = np.empty((4, *y.shape))
@@ -106,7 +105,12 @@ def validate(
         final = unweighted[k,].weighted(stacks[()].weights)
         predicted[rows] = stacks[k,].mean(columns)
         reweighted[rows], spread[rows] = final.mean(columns), final.spread(columns)
+        scale = _scale(y[~rows])
         ridge = RidgeCV(np.logspace(-6, 4, 21)).fit(lines[~rows], y[~rows] / scale)
         linear[rows] = ridge.predict(lines[rows]).reshape(-1, y.shape[1]) * scale
     validation = Validation(y, predicted, linear, reweighted, spread)
     return stacks[()], [stacks[k,] for k in numbers], validation
+
+
+def _scale(y: NDArray) -> NDArray:
+    return np.where(y.std(axis=0) > 0, y.std(axis=0), 1)
