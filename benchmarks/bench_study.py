@@ -81,7 +81,7 @@ def commands():
             "",
         ),
         row("run, with nothing left to do", process(*toy), "importing scikit-learn", imports, ""),
-        row("--help", process(STRATAUQ, "--help", repeats=10), "bare Python", bare, 5),
+        row("`--help`", process(STRATAUQ, "--help", repeats=10), "bare Python", bare, 5),
     ]
     record("commands", rows)
 

@@ -112,7 +112,9 @@ def analyze(
     names, use, ignore, category = (
         [x] if isinstance(x, str) else list(x) for x in (output, use, ignore, category)
     )
-    thresholds = [None] * len(names) if threshold is None else np.atleast_1d(threshold).tolist()
+    thresholds = (
+        [None] * len(names) if threshold is None else np.array(threshold, float, ndmin=1).tolist()
+    )
     if not names or len(thresholds) != len(names):
         raise InputError("Name at least one output, and give one threshold for each or none.")
     sources = (runs, results, inputs, active)
