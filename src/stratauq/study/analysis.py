@@ -215,7 +215,7 @@ def _complete(
 
 
 def _design_notes(X: pd.DataFrame) -> list[str]:
-    if X.shape[1] < 3 or len(X) < MIN_RUNS or (X != X.mode().iloc[0]).sum(axis=1).median() > 1:
+    if X.shape[1] < 3 or len(X) < MIN_RUNS or (X.mode().iloc[0] != X).sum(axis=1).median() > 1:
         return []
     return [
         "Most runs change one input at a time. They show no interactions and are no sample of the "
