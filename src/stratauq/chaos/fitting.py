@@ -74,11 +74,14 @@ class Design:
         return Factors(tuple(functions))
 
 
+def varies(y: NDArray) -> NDArray:
+    """Whether each output varies over the runs by more than rounding, which is no signal."""
+    return np.ptp(y, axis=0) > 4 * np.spacing(np.abs(y).max(axis=0))
+
+
 def fit_output(design: Design, y: NDArray, settings: Settings) -> Fit:
     """Fit the output ``y``, choosing whatever ``settings`` leaves open."""
-    # Variation at the level of rounding is no signal.
-    constant = np.ptp(y) <= 4 * np.spacing(np.abs(y).max())
-    center, scale = (y[0], 0.0) if constant else (y.mean(), y.std())
+    center, scale = (y.mean(), y.std()) if varies(y) else (y[0], 0.0)
     y = (y - center) / scale if scale else np.zeros(len(y))
     basis, trial = _choose(design, y, settings)
     steps = list(trial.solver.path(Problem(basis, y), max(trial.size, settings.max_terms or 0)))

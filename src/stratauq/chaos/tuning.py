@@ -34,12 +34,17 @@ class Trial:
         return other.error > NEGLIGIBLE and self.error < WORTHWHILE * other.error
 
 
+def dealt_folds(count: int, n_folds: int, rng: np.random.Generator) -> NDArray:
+    """A fold for each of ``count`` ordered items, so that every fold spans their range."""
+    hands = np.tile(np.arange(n_folds), (-(-count // n_folds), 1))
+    return rng.permuted(hands, axis=1).ravel()[:count]
+
+
 def held_out_masks(y: NDArray, rng: np.random.Generator) -> list[NDArray]:
     """Folds that each span the range of ``y``, whatever the order of the rows."""
     groups = -(-len(y) // N_FOLDS)
-    dealt = rng.permuted(np.tile(np.arange(N_FOLDS), (groups, 1)), axis=1).ravel()
     fold = np.empty(len(y), dtype=int)
-    fold[np.argsort(y, kind="stable")] = dealt[: len(y)]
+    fold[np.argsort(y, kind="stable")] = dealt_folds(len(y), N_FOLDS, rng)
     return [fold == k for k in range(min(N_FOLDS, -(-ENOUGH_HELD_OUT // groups)))]
 
 

@@ -1,13 +1,13 @@
 """The members of the stack. Each tunes itself on the runs that it is given, and on no others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stratauq.chaos import Expansion, SparsePCE
-from stratauq.chaos.factors import term_values
+from stratauq.chaos.factors import Factors, term_values
 from stratauq.chaos.fitting import Design, fit_output
 from stratauq.chaos.process import Process, fit_process
 from stratauq.chaos.settings import read_settings
@@ -78,12 +78,12 @@ def _sparse(design: Design, y: NDArray, warp: Warp) -> Polynomial:
     terms = found.terms[found.coefficients != 0]
     values = np.vstack([np.ones(len(t)), term_values(found.factors(design.columns), terms)])
     coefficients = np.linalg.lstsq(values.T, t)[0]
-    path = {"sizes": np.array([len(terms)]), "path": coefficients[None], "chosen": 0}
+    expansion = _expansion(design, found.factors, terms, coefficients)
     misfit = np.mean((warp.inverse(coefficients @ values) - y) ** 2) / (y.var() or 1)
     # The best of P chance terms takes 2 ln(P) / (runs left) of the squared residual.
     luck = (len(t) / max(len(t) - len(values), 1)) ** (2 + 2 * np.log(fit.basis_size))
     error = min(fit.cv_error, misfit * luck) * t.var()
-    return Polynomial(replace(found, terms=terms, **path), warp, error, misfit * luck)
+    return Polynomial(expansion, warp, error, misfit * luck)
 
 
 def _averaged(design: Design, y: NDArray) -> Polynomial:
@@ -91,6 +91,12 @@ def _averaged(design: Design, y: NDArray) -> Polynomial:
     t = warp(y)
     factors = design.factors(DEGREE, t, chebyshev=False)
     terms, coefficients, error = average_polynomial(factors, factors(design.columns), t)
+    return Polynomial(_expansion(design, factors, terms, coefficients), warp, error)
+
+
+def _expansion(
+    design: Design, factors: Factors, terms: NDArray, coefficients: NDArray
+) -> Expansion:
+    """One fit, with no path. The coefficients begin with the constant."""
     sizes = np.array([len(terms)])
-    expansion = Expansion(tuple(design.laws), factors, terms, sizes, coefficients[None], 0)
-    return Polynomial(expansion, warp, error)
+    return Expansion(tuple(design.laws), factors, terms, sizes, coefficients[None], 0)

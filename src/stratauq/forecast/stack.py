@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import optimize
 from sklearn.utils.extmath import svd_flip
 
-from stratauq.chaos.fitting import Design
+from stratauq.chaos.fitting import Design, varies
 from stratauq.forecast.members import CAUTIOUS, GUIDE, Columns, Member, fit_members
 
 MAX_COMPONENTS = 10
@@ -68,9 +68,9 @@ class Stack:
 
 def fit_stack(design: Design, y: NDArray, has_proxy: bool) -> Stack:
     """All members, as yet with no weights."""
-    varies = np.ptp(y, axis=0) > 4 * np.spacing(np.abs(y).max(axis=0))  # by more than rounding
-    level = np.where(varies, y.mean(axis=0), y[0])
-    left, slope = (y - level) * varies, np.zeros(y.shape[1])
+    varying = varies(y)
+    level = np.where(varying, y.mean(axis=0), y[0])
+    left, slope = (y - level) * varying, np.zeros(y.shape[1])
     if has_proxy and np.ptp(proxy := design.columns[-1]):
         centred = proxy - proxy.mean()
         slope = centred @ left / (centred @ centred)

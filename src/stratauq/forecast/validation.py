@@ -10,7 +10,7 @@ from sklearn.linear_model import RidgeCV
 from tqdm import tqdm
 
 from stratauq.chaos.fitting import Design
-from stratauq.chaos.tuning import N_FOLDS
+from stratauq.chaos.tuning import N_FOLDS, dealt_folds
 from stratauq.errors import InputError, TooFewRunsError
 from stratauq.forecast.stack import Stack, fit_stack, stacking_weights
 
@@ -54,8 +54,7 @@ def assign_folds(groups: NDArray, rng: np.random.Generator) -> NDArray:
     """Deal the groups of runs, numbered in order of their output, evenly to the folds."""
     n_groups = groups.max() + 1
     n_folds = FEWEST_FOLDS if len(groups) > MANY_RUNS else min(N_FOLDS, n_groups)
-    hands = np.tile(np.arange(n_folds), (-(-n_groups // n_folds), 1))
-    folds = rng.permuted(hands, axis=1).ravel()[groups]
+    folds = dealt_folds(n_groups, n_folds, rng)[groups]
     if np.sort(np.bincount(folds))[:-2].sum() < N_FOLDS:
         raise TooFewRunsError(
             f"The runs come from only {n_groups} realizations, too few or too uneven to hold some "

@@ -57,7 +57,7 @@ def sweep(
         If a run failed, once the others are done and results.csv is written.
     """
     notebook, out = Path(notebook).resolve(), Path(out).resolve()
-    defaults, code = _read(notebook)
+    content, defaults = _read(notebook)
     if "output_dir" in grid:
         raise ParameterError("The sweep gives each run its own output_dir: take it off the grid.")
     values = {
@@ -67,8 +67,9 @@ def sweep(
     if not 0 < (count := math.prod(map(len, values.values())) * bool(values)) <= MAX_POINTS:
         raise LimitError(f"The grid has {count:,} points. Give it from 1 to {MAX_POINTS:,}.")
     design = pd.DataFrame(itertools.product(*values.values()), columns=list(values))
+    code = "\n".join(cell.source for cell in content.cells if cell.cell_type == "code")
     version = digest(code + source_version())
-    model = partial(_execute, nbformat.read(notebook, as_version=4), notebook.name, out, version)
+    model = partial(_execute, content, notebook.name, out, version)
     with occupied(out):
         if (out / "results.csv").exists() and not (out / STORE).exists():
             raise InputError(f"{out} has a results.csv that no sweep wrote. Choose another --out.")
@@ -93,10 +94,11 @@ def sweep(
     return table
 
 
-def _read(notebook: Path) -> tuple[dict[str, Any], str]:
-    """The notebook's parameters with their defaults, and all its code."""
+def _read(notebook: Path) -> tuple[Any, dict[str, Any]]:
+    """The notebook, and its parameters with their defaults."""
     try:
-        cells = nbformat.read(notebook, as_version=4).cells
+        content = nbformat.read(notebook, as_version=4)
+        cells = content.cells
     except (OSError, ValueError, AttributeError, nbformat.ValidationError) as error:
         raise InputError(f"Cannot read {notebook} as an .ipynb notebook: {error}") from None
     tagged = [cell.source for cell in cells if "parameters" in cell.metadata.get("tags", [])]
@@ -105,7 +107,7 @@ def _read(notebook: Path) -> tuple[dict[str, Any], str]:
             f"{notebook.name} needs a cell tagged 'parameters' that sets output_dir, the folder "
             "in which it writes results.json."
         )
-    return defaults, "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    return content, defaults
 
 
 def _execute(

@@ -21,7 +21,7 @@ from stratauq.inputs import Inputs
 from stratauq.inputs.encoding import encode
 from stratauq.inputs.space import Space
 from stratauq.inputs.tables import some
-from stratauq.study.laws import SETTINGS, is_constant, read_inputs
+from stratauq.study.laws import is_constant, read_inputs
 from stratauq.study.results import FOLDER, Reader
 from stratauq.study.sections import Section, read_toml
 from stratauq.study.templates import Setup
@@ -46,7 +46,6 @@ def run(
     of runs at once. An ``executor`` needs workers that see ``out`` at the same path.
     """
     settings, folder, out = read_toml(study), Path(study).resolve().parent, Path(out).resolve()
-    settings.allow(SETTINGS)
     laws, correlations = read_inputs(study)
     setup, reader = Setup.of(settings, folder, laws), Reader.of(settings)
     if Path(reader.file).as_posix() in {*setup.templates, *setup.files}:
