@@ -193,3 +193,10 @@ def test_a_one_at_a_time_design_is_called_out_and_a_tie_does_not_pass_the_thresh
     summary, found = analyze(table.eval("y = a"), "--threshold", "0")
     assert "one input at a time" in summary["notes"][0]
     assert found["exceedance"]["probability"] == pytest.approx(1 / 13, abs=0.005)
+
+
+def test_a_series_mean_describes_the_same_successful_runs_as_its_bands(runs):
+    y = runs.x1.where(runs.x1 < 0.6)
+    table = runs[["x1", "x2"]].assign(**{"y@1": y, "y@2": 2 * y})
+    found = sq.analyze(table, "y", inputs=LAWS).summary["outputs"]["y"]
+    assert found["mean"] == pytest.approx([-0.2, -0.4], abs=0.04)

@@ -59,7 +59,11 @@ class Propagation:
     @property
     def mean_(self) -> Any:
         """The mean of the forecast."""
-        return self._shaped(np.array([x.mean for x in self._forecasts(None, n_replicates=2)]))
+        return self.mean_over(None)
+
+    def mean_over(self, population: Any) -> Any:
+        """The mean of the forecast for a ``population``."""
+        return self._shaped(np.array([x.mean for x in self._forecasts(population, n_replicates=2)]))
 
     @property
     def variance_(self) -> Any:

@@ -85,7 +85,7 @@ def examine(
     if over_time:
         found.bands = model.bands(population=population)
         summary |= _over_time(found.bands, all_runs[y.columns], threshold)
-        summary["mean"] = model.mean_
+        summary["mean"] = model.mean_over(population)
         summary["times_left_out"] = all_runs.columns.difference(y.columns).tolist()
     else:
         found.forecast = model.forecast(population)
