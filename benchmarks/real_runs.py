@@ -12,19 +12,57 @@ import stratauq as sq
 from stratauq.cases.runs import cache_dir
 
 SPE1_STUDY = PUBLIC_DATA / "spe1" / "study.toml"
+SPE9_STUDY = Path(__file__).with_name("spe9.toml")
+SPE9_MULTIPLIERS = """
+MULTIPLY
+{zones}
+  PERMZ {{{{ k_vertical }}}} 1 24 1 25 1 15 /
+  PORO {{{{ pores }}}} 1 24 1 25 1 15 /
+/
+""".format(
+    zones="\n".join(
+        f"  PERM{axis} {{{{ k_{zone} }}}} 1 24 1 25 {layers} /"
+        for zone, layers in {"top": "1 3", "middle": "4 8", "base": "9 15"}.items()
+        for axis in "XYZ"
+    )
+)
+SPE9_EDITS = {
+    "\nECHO": SPE9_MULTIPLIERS + "ECHO",
+    "3600 4e-6 /": "3600 {{ crock }} /",
+    "9035 3600 9950": "9035 3600 {{ contact }}",
+    " 1.39 /": " {{ dissolved }} /",
+    "'ORAT' 1500": "'ORAT' {{ oil_rate }}",
+    "\nFOPR": "\nFOPT\nFWPT\nFOPR",
+}
+
+
+def finished_runs(name, study, edits):
+    """The runs that OPM Flow finishes, in order, with these ``edits`` to each file. Made once."""
+    out = cache_dir() / name
+    if not (out / "runs.csv").exists():
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copytree(PUBLIC_DATA / name, folder, dirs_exist_ok=True)
+            shutil.copyfile(study, copy := Path(folder) / "study.toml")
+            for file, changes in edits.items():
+                text = (copy.parent / file).read_text()
+                for old, new in changes.items():
+                    assert old in text, f"{file} lacks {old!r}"
+                    text = text.replace(old, new)
+                (copy.parent / file).write_text(text)
+            sq.study.run(copy, out)
+    table = pd.read_csv(out / "runs.csv")
+    return table[table["run_status"] == "ok"].reset_index(drop=True)
 
 
 def spe1():
-    """The runs that OPM Flow finishes of 1,024 Sobol points, in order. Made once, in 9 minutes."""
-    out = cache_dir() / "spe1"
-    if not (out / "runs.csv").exists():
-        with tempfile.TemporaryDirectory() as folder:
-            shutil.copytree(SPE1_STUDY.parent, folder, dirs_exist_ok=True)
-            text = SPE1_STUDY.read_text().replace("runs = 40\nseed = 0", "runs = 1024\nseed = 1")
-            (study := Path(folder) / "large.toml").write_text(text)
-            sq.study.run(study, out)
-    table = pd.read_csv(out / "runs.csv")
-    return table[table["run_status"] == "ok"].reset_index(drop=True)
+    """1,024 Sobol points, which take 20 minutes of processor time."""
+    larger = {"runs = 40\nseed = 0": "runs = 1024\nseed = 1"}
+    return finished_runs("spe1", SPE1_STUDY, {"study.toml": larger})
+
+
+def spe9():
+    """256 Sobol points, which take half an hour of processor time."""
+    return finished_runs("spe9", SPE9_STUDY, {"SPE9.DATA": SPE9_EDITS})
 
 
 def egg():
