@@ -13,9 +13,8 @@ from stratauq.boosting.descent import Loss, Path, boost
 from stratauq.boosting.effects import Line
 from stratauq.boosting.learners import CONSTANT, base_learners
 from stratauq.boosting.stopping import corrected_aic, cross_validated_loss
-from stratauq.errors import ColumnError, InputError
-from stratauq.inputs.encoding import numbers
-from stratauq.inputs.tables import level_codes, prediction_table, some, training_table
+from stratauq.errors import ColumnError, InputError, some
+from stratauq.inputs import level_codes, numbers, prediction_table, training_table
 
 MAX_STEPS = 1_000_000
 

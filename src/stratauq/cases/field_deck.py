@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stratauq.cases.runs import data_dir
-from stratauq.fields.fluvial import channel_bodies
+from stratauq.fields import channel_bodies
 
 SHAPE, CELL_M = (36, 22, 5), (40.0, 40.0, 4.0)
 CREST_M, RELIEF_M, CONTACT_M = 2000.0, 40.0, 2052.0

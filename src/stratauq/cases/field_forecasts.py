@@ -15,7 +15,7 @@ from stratauq.ensembles import choose
 from stratauq.errors import InputError
 from stratauq.fields import KernelPCA
 from stratauq.forecast import PERCENTILES, representatives
-from stratauq.forecast.fitted import MIN_RUNS
+from stratauq.runs import MIN_RUNS
 from stratauq.stacking import AutoSurrogate
 
 END = f"{field.DATES[-1]:%Y-%m-%d}"

@@ -8,8 +8,7 @@ import pandas as pd
 from stratauq import forecast
 from stratauq.cases import field
 from stratauq.errors import InputError
-from stratauq.forecast import PERCENTILES, Fitted, Members, Observed, Population
-from stratauq.forecast.rehearsal import judged
+from stratauq.forecast import PERCENTILES, Fitted, Members, Observed, Population, judged
 
 OIL = f"FOPT@{field.DATES[-1]:%Y-%m-%d}"
 METHODS = ("with the proxy", "full runs alone")

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from stratauq.ensembles import Model, run_ensemble
-from stratauq.ensembles.store import run_key
+from stratauq.ensembles import Model, run_ensemble, run_key
 from stratauq.errors import InputError
 
 PACKAGE = Path(__file__).resolve().parents[1]

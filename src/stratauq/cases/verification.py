@@ -12,7 +12,7 @@ from scipy import special
 from stratauq import flow
 from stratauq.cases import co2
 from stratauq.cases.runs import data_dir, remake, simulated
-from stratauq.flow.engine import CAPILLARY, INTERVALS
+from stratauq.flow import CAPILLARY, INTERVALS
 from stratauq.units import BAR, CENTIPOISE, DAY, GRAVITY, MILLIDARCY, TONNE, YEAR
 
 OPM_FIELDS = ("homogeneous", "sigma1", "sigma2")

@@ -8,11 +8,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from stratauq.chaos.fitting import Design
 from stratauq.chaos.tuning import N_FOLDS
-from stratauq.errors import DependentInputsError
-from stratauq.inputs.encoding import encode, require_every_level
-from stratauq.inputs.inference import dependent_pairs, infer_laws
-from stratauq.inputs.laws import Inputs, check_inputs
-from stratauq.inputs.tables import prediction_table, some, training_table
+from stratauq.errors import DependentInputsError, some
+from stratauq.inputs import (
+    Inputs,
+    check_inputs,
+    dependent_pairs,
+    encode,
+    infer_laws,
+    prediction_table,
+    require_every_level,
+    training_table,
+)
 
 
 class ChaosEstimator(RegressorMixin, BaseEstimator):

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stratauq.chaos.factors import Factors, term_values
-from stratauq.inputs.tables import group_masks
+from stratauq.inputs import group_masks
 
 CHUNK_VALUES = 250_000  # term values held at once in a prediction: they stay in the cache
 

@@ -22,7 +22,7 @@ from stratauq.chaos.univariate import (
     polynomials,
     sorted_contrasts,
 )
-from stratauq.inputs.laws import Categorical, Inputs
+from stratauq.inputs import Categorical, Inputs
 
 AUTO_DEGREES = (2, 3, 4, 6, 8, 10, 12, 16, 20)
 ALWAYS_TRIED = 4

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from stratauq.inputs.laws import Law, family, is_discrete
+from stratauq.inputs import Law, family, is_discrete
 
 MAX_DEGREE = 30
 MAX_ATOMS = 100_000  # a discrete law with more values is treated as a continuous one

@@ -14,7 +14,7 @@ from stratauq.chaos.expansion import Expansion
 from stratauq.chaos.fitting import fit_output
 from stratauq.chaos.settings import read_settings
 from stratauq.errors import InputError
-from stratauq.inputs.laws import Inputs
+from stratauq.inputs import Inputs
 
 
 class SparsePCE(MultiOutputMixin, ChaosEstimator):

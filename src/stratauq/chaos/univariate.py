@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from stratauq.chaos.measures import Measure, Variable, measure_of, quantile_measure
 from stratauq.errors import InputError
-from stratauq.inputs.laws import Categorical, Law, is_discrete
+from stratauq.inputs import Categorical, Law, is_discrete
 
 
 @dataclass(frozen=True)

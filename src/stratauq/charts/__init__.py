@@ -2,6 +2,18 @@
 
 from stratauq.charts import colors
 from stratauq.charts.axes import Axis, value_axis
+from stratauq.charts.colors import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    INDIGO,
+    INPUT_COLORS,
+    ORANGE,
+    PURPLE,
+    SKY,
+    VERMILION,
+)
 from stratauq.charts.forecasts import cross_plot, cumulative, fan, output_scale
 from stratauq.charts.history import forecast, input_update, match
 from stratauq.charts.marks import Band, Chart, Dots, Lines
@@ -11,6 +23,16 @@ from stratauq.charts.sensitivity import effect, share_bars, share_lines, shares_
 from stratauq.charts.svg import Drawing
 
 __all__ = [
+    "BLACK",
+    "BLUE",
+    "GREEN",
+    "GREY",
+    "INDIGO",
+    "INPUT_COLORS",
+    "ORANGE",
+    "PURPLE",
+    "SKY",
+    "VERMILION",
     "Axis",
     "Band",
     "Chart",

@@ -13,9 +13,16 @@ import numpy as np
 import pandas as pd
 
 from stratauq.errors import ColumnError, InputError, suggestion
-from stratauq.formats import is_rate, is_summary, is_total, read_summary, read_table
-from stratauq.formats.files import read_text
-from stratauq.formats.numerals import as_numbers, decimal_marks
+from stratauq.formats import (
+    as_numbers,
+    decimal_marks,
+    is_rate,
+    is_summary,
+    is_total,
+    read_summary,
+    read_table,
+    read_text,
+)
 
 Moment = float | datetime.date
 DAY = pd.Timedelta(days=1)

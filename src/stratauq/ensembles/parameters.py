@@ -9,8 +9,7 @@ import numpy as np
 
 from stratauq.ensembles.histories import MAX_MEGABYTES, ambiguous_comma, read_json
 from stratauq.errors import ColumnError, InputError, some
-from stratauq.formats.files import read_text
-from stratauq.formats.numerals import as_numbers, decimal_marks
+from stratauq.formats import as_numbers, decimal_marks, read_text
 
 LOGARITHM = "LOG10_"  # ERT writes a lognormal or loguniform parameter twice, once so
 _PAIR = re.compile(

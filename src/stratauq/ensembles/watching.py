@@ -18,7 +18,7 @@ from stratauq.ensembles.dispatch import Row
 from stratauq.ensembles.folders import RunFolder
 from stratauq.ensembles.mentions import named_files, stamp
 from stratauq.ensembles.templates import Setup
-from stratauq.formats.files import write_files
+from stratauq.formats import write_files
 
 APPENDED = "appended"
 

@@ -1,13 +1,15 @@
 """What is inferred from any fitted model: quantiles, what matters, options and a posterior."""
 
 from stratauq.forecast.choices import Case, Difference, Option, Precision, Sweep
+from stratauq.forecast.coding import MOST_LEVELS
 from stratauq.forecast.distribution import PERCENTILES, Forecast, plain_forecast
 from stratauq.forecast.effects import main_effect, variance_shares
-from stratauq.forecast.failures import Failures, failure_pattern
+from stratauq.forecast.failures import Failures, Pattern, failure_pattern
 from stratauq.forecast.figures import Exceedance, Figures, grade, plain_figures
 from stratauq.forecast.findings import Findings, Outlook, ProxyWorth
-from stratauq.forecast.fitted import Fitted, held_out
+from stratauq.forecast.fitted import Fitted, Predictor, explained, held_out
 from stratauq.forecast.history import Posterior, condition
+from stratauq.forecast.limits import ROUNDING, on_limit, piles, runs_limits, unbounded
 from stratauq.forecast.matches import Check, History
 from stratauq.forecast.observed import Observed
 from stratauq.forecast.options import Comparison, compare
@@ -15,13 +17,16 @@ from stratauq.forecast.population import SERIES_POINTS, SINGLE_POINTS, Populatio
 from stratauq.forecast.posterior import peak_of
 from stratauq.forecast.problem import Members
 from stratauq.forecast.propagation import Ensemble, propagate
+from stratauq.forecast.rehearsal import judged
 from stratauq.forecast.representatives import representatives
 from stratauq.forecast.sensitivity import shapley_effects, sobol_indices
 from stratauq.forecast.sufficiency import nearest_runs, precision
 from stratauq.forecast.unexplored import explored_shares
 
 __all__ = [
+    "MOST_LEVELS",
     "PERCENTILES",
+    "ROUNDING",
     "SERIES_POINTS",
     "SINGLE_POINTS",
     "Case",
@@ -40,26 +45,34 @@ __all__ = [
     "Observed",
     "Option",
     "Outlook",
+    "Pattern",
     "Population",
     "Posterior",
     "Precision",
+    "Predictor",
     "ProxyWorth",
     "Sweep",
     "compare",
     "condition",
+    "explained",
     "explored_shares",
     "failure_pattern",
     "grade",
     "held_out",
+    "judged",
     "main_effect",
     "nearest_runs",
+    "on_limit",
     "peak_of",
+    "piles",
     "plain_figures",
     "plain_forecast",
     "precision",
     "propagate",
     "representatives",
+    "runs_limits",
     "shapley_effects",
     "sobol_indices",
+    "unbounded",
     "variance_shares",
 ]

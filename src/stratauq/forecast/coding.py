@@ -9,8 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from stratauq.inputs import Categorical, Law
-from stratauq.inputs.laws import is_discrete
+from stratauq.inputs import Categorical, Law, is_discrete
 
 MOST_LEVELS = 20  # an input with more, such as a realization's id, keeps its member's level
 EDGE = 1e-9

@@ -13,10 +13,7 @@ from stratauq.forecast.fitted import Fitted, Predictor
 from stratauq.forecast.sensitivity import EVALUATIONS, function_shares
 from stratauq.forecast.tilt import Tilt
 from stratauq.forecast.unexplored import FREEDOM, gaps
-from stratauq.inputs import Categorical
-from stratauq.inputs.encoding import encode
-from stratauq.inputs.inference import observed_correlations, observed_space
-from stratauq.inputs.space import Space
+from stratauq.inputs import Categorical, Space, encode, observed_correlations, observed_space
 
 OTHER_POINTS, BLOCKS = 256, 4  # over which a main effect averages the other inputs
 REDRAWN_LAWS = 8

@@ -11,7 +11,7 @@ from scipy import stats
 
 from stratauq.forecast.distribution import PERCENTILES, Forecast
 from stratauq.forecast.figures import Exceedance
-from stratauq.inputs.tables import is_text
+from stratauq.inputs import is_text
 
 FALSE_ALARM = 0.02
 MOSTLY = 0.8  # where this share of the runs fail, the forecast leaves the region out

@@ -13,10 +13,7 @@ from sklearn.model_selection import GroupKFold
 
 from stratauq.errors import InputError, TooFewRunsError
 from stratauq.forecast.limits import on_limit, piles, runs_limits
-from stratauq.inputs import Inputs
-from stratauq.inputs.inference import observed_space
-from stratauq.inputs.laws import check_inputs
-from stratauq.inputs.space import Correlations, Space
+from stratauq.inputs import Correlations, Inputs, Space, check_inputs, observed_space
 from stratauq.runs import MIN_RUNS
 
 Predictor = Callable[[pd.DataFrame], NDArray]

@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 from stratauq.errors import ColumnError, InputError
 from stratauq.forecast.failures import MOSTLY, Pattern
 from stratauq.forecast.fitted import Fitted
-from stratauq.inputs.inference import FEW_VALUES
-from stratauq.inputs.laws import Categorical, is_discrete
-from stratauq.inputs.tables import is_text
+from stratauq.inputs import FEW_VALUES, Categorical, is_discrete, is_text
 
 SINGLE_POINTS, SERIES_POINTS = 2**14, 2**12
 

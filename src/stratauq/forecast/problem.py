@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from stratauq.errors import TooFewRunsError, some
 from stratauq.forecast.emulation import input_blocks
-from stratauq.forecast.fitted import MIN_RUNS, N_FOLDS, Fitted
+from stratauq.forecast.fitted import N_FOLDS, Fitted
 from stratauq.forecast.limits import on_limit
 from stratauq.forecast.observed import Observed
 from stratauq.forecast.predictive import Problem
+from stratauq.runs import MIN_RUNS
 
 MOST_RUNS = 1000  # the emulator's cost grows as their cube
 PATCHY = 0.5  # a column that the proxy lacks in more of its rows than this has no proxy

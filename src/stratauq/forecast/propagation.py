@@ -11,10 +11,11 @@ from stratauq.forecast.correction import (
     quantile_rows,
 )
 from stratauq.forecast.distribution import PERCENTILES, Forecast
-from stratauq.forecast.fitted import MIN_RUNS, Fitted, tempered
+from stratauq.forecast.fitted import Fitted, tempered
 from stratauq.forecast.moment import FEWEST_RUNS, Moment, forecast_at
 from stratauq.forecast.population import SERIES_POINTS, Population
 from stratauq.forecast.unexplored import departures, gaps
+from stratauq.runs import MIN_RUNS
 
 SINGLE_REPLICATES, SERIES_REPLICATES = 600, 200
 DEPARTURE_POINTS = 1024

@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from stratauq.inputs import Categorical, Inputs
-from stratauq.inputs.laws import check_inputs
-from stratauq.inputs.space import Correlations, Space, normal_scores
+from stratauq.inputs import Categorical, Correlations, Inputs, Space, check_inputs, normal_scores
 
 Function = Callable[[pd.DataFrame], ArrayLike]
 

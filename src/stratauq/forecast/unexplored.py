@@ -12,9 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stratauq.forecast.fitted import Fitted
-from stratauq.inputs import Categorical, Law
-from stratauq.inputs.inference import FEW_VALUES
-from stratauq.inputs.laws import is_discrete
+from stratauq.inputs import FEW_VALUES, Categorical, Law, is_discrete
 
 FALSE_ALARM = 0.005  # the chance that a random design has a gap, in any input
 NARROWEST = 0.25  # a slope seen over less of the law than this is not scaled up any further

@@ -1,5 +1,24 @@
 """Gaussian-process regression: its kernels, its output scales, and ``BayesianPCE``."""
 
 from stratauq.gaussian.bayesian import BayesianPCE
+from stratauq.gaussian.likelihood import Family, Mode
+from stratauq.gaussian.process import TUNING_RUNS, Process, fit_process, some_rows
+from stratauq.gaussian.spectrum import Spectra, Spectrum, highest_degree
+from stratauq.gaussian.stationary import Stationaries, Stationary
+from stratauq.gaussian.warp import Warp
 
-__all__ = ["BayesianPCE"]
+__all__ = [
+    "TUNING_RUNS",
+    "BayesianPCE",
+    "Family",
+    "Mode",
+    "Process",
+    "Spectra",
+    "Spectrum",
+    "Stationaries",
+    "Stationary",
+    "Warp",
+    "fit_process",
+    "highest_degree",
+    "some_rows",
+]

@@ -9,13 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stratauq.chaos.estimator import ChaosEstimator
-from stratauq.chaos.measures import MAX_DEGREE
+from stratauq.chaos import MAX_DEGREE, ChaosEstimator
 from stratauq.errors import InputError, LimitError
 from stratauq.gaussian.process import fit_process
 from stratauq.gaussian.spectrum import Spectra, highest_degree
-from stratauq.inputs.laws import Inputs
-from stratauq.inputs.tables import group_masks
+from stratauq.inputs import Inputs, group_masks
 
 MAX_RUNS = 3000
 

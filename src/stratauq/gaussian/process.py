@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from stratauq.chaos.factors import Factors
+from stratauq.chaos import Factors
 from stratauq.gaussian.likelihood import JITTER, Family, Mode, most_probable
 from stratauq.gaussian.warp import Warp
 

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from stratauq.chaos.factors import Factors
+from stratauq.chaos import Factors
 from stratauq.gaussian.likelihood import SETTLED, Slopes
 
 

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from stratauq.chaos.factors import Factors
-from stratauq.chaos.univariate import Polynomials, Univariate
+from stratauq.chaos import Factors, Polynomials, Univariate
 from stratauq.gaussian.likelihood import SETTLED, Slopes
 
 # Prior deviations, on standardised inputs. The tuning halves of the benchmarks chose them.

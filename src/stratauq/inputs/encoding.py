@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stratauq.errors import InputError, SupportError, TooFewRunsError
+from stratauq.errors import InputError, SupportError, TooFewRunsError, some
 from stratauq.inputs.laws import Categorical, Inputs, Law, family, is_discrete
-from stratauq.inputs.tables import is_text, level_codes, some
+from stratauq.inputs.tables import is_text, level_codes
 
 # A bound that was rounded when the table was saved, as pi to 3.1416, is still inside.
 ROUNDING = 1e-4

@@ -7,11 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse, special, stats
 
-from stratauq.errors import InputError
+from stratauq.errors import InputError, some
 from stratauq.inputs.encoding import encode
 from stratauq.inputs.laws import Categorical, Law, is_discrete
 from stratauq.inputs.space import Correlations, Space
-from stratauq.inputs.tables import is_text, some
+from stratauq.inputs.tables import is_text
 
 FEW_VALUES = 8  # up to this many distinct values, an input is discrete
 EVIDENCE = 3.0  # the log-likelihood that a skewed law must gain over a symmetric one

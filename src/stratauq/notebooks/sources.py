@@ -11,7 +11,7 @@ from typing import Any
 
 from stratauq.ensembles import digest, file_hash
 from stratauq.errors import some
-from stratauq.formats.files import write_files
+from stratauq.formats import write_files
 from stratauq.notebooks.parameters import parsed
 
 RECORD = "watched.json"

@@ -21,8 +21,7 @@ from stratauq import plots
 from stratauq.cases.runs import source_version
 from stratauq.ensembles import STORE, count_workers, digest, occupied, run_ensemble
 from stratauq.errors import InputError, LimitError, ParameterError, RunError
-from stratauq.formats import table_text
-from stratauq.formats.files import write_files
+from stratauq.formats import table_text, write_files
 from stratauq.notebooks.parameters import assignments, converted
 from stratauq.notebooks.sources import possible_paths, watched, working_folder
 

@@ -5,7 +5,7 @@ from typing import Any
 import matplotlib as mpl
 from cycler import cycler
 
-from stratauq.charts.colors import BLACK, BLUE, GREEN, GREY, INDIGO, ORANGE, PURPLE, SKY, VERMILION
+from stratauq.charts import BLACK, BLUE, GREEN, GREY, INDIGO, ORANGE, PURPLE, SKY, VERMILION
 
 METHOD_COLORS = {
     "Rank-PCE": VERMILION,

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stratauq import charts
-from stratauq.charts import Drawing, percent
-from stratauq.charts.colors import GREY
+from stratauq.charts import GREY, Drawing, percent
 from stratauq.forecast import Outlook
 from stratauq.report.comparisons import difference_scale
 from stratauq.report.document import Figure

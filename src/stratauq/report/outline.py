@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from stratauq.charts import case_names
-from stratauq.charts.colors import INPUT_COLORS
+from stratauq.charts import INPUT_COLORS, case_names
 from stratauq.forecast import Outlook
 from stratauq.report import answers, cautions, comparisons, figures, study_tables, tables
 from stratauq.report.document import Block, Document, Section, Statement, counted, listing
 from stratauq.report.reading import Reading, unexplained
-from stratauq.runs.series import family
+from stratauq.runs import family
 
 STATEMENTS = (
     answers.threshold,

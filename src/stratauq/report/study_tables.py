@@ -7,9 +7,7 @@ import pandas as pd
 
 from stratauq.charts import Scale, case_names, percent, plain
 from stratauq.forecast import PERCENTILES, History, Outlook
-from stratauq.inputs import Categorical, Law
-from stratauq.inputs.inference import FEW_VALUES
-from stratauq.inputs.laws import family
+from stratauq.inputs import FEW_VALUES, Categorical, Law, family
 from stratauq.report.document import Column, Table, listing
 from stratauq.report.reading import LAST, Reading
 

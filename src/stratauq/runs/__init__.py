@@ -11,6 +11,7 @@ from stratauq.runs.joining import matching_keys
 from stratauq.runs.observations import read_observations
 from stratauq.runs.options import Options
 from stratauq.runs.reading import MIN_RUNS, read
+from stratauq.runs.series import family
 from stratauq.runs.simulated import simulated_observations
 from stratauq.runs.sources import Table
 from stratauq.runs.table import Output, Runs
@@ -23,6 +24,7 @@ __all__ = [
     "Runs",
     "Table",
     "copies",
+    "family",
     "matching_keys",
     "read",
     "read_observations",

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stratauq.errors import InputError, some
-from stratauq.formats.numerals import MARKERS, MISSING, as_numbers, readings
+from stratauq.formats import MARKERS, MISSING, as_numbers, readings
 from stratauq.inputs import is_text
 
 FEW_VALUES = 8  # up to this many distinct values, a column holds levels

@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from stratauq.errors import AmbiguityError, Answer
-from stratauq.formats.files import write_files
+from stratauq.formats import write_files
 
 MOST_NAMES = 12  # more would make a command that nobody can check
 

@@ -10,8 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stratauq.errors import ColumnError, InputError, some, suggestion
-from stratauq.formats.sheets import require_size
-from stratauq.formats.vectors import is_rate
+from stratauq.formats import is_rate, require_size
 from stratauq.inputs import is_text
 from stratauq.runs import names
 from stratauq.runs.cells import as_quantities, is_whole

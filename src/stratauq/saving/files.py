@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from stratauq.errors import InputError
-from stratauq.formats.files import checked_file, write_files
+from stratauq.formats import checked_file, write_files
 from stratauq.saving.migration import from_format_1
 from stratauq.saving.records import MODELS, built
 from stratauq.saving.values import from_plain, to_plain

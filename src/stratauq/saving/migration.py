@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stratauq.forecast.limits import unbounded
+from stratauq.forecast import unbounded
 from stratauq.saving.records import Record
-from stratauq.stacking.stack import Blend
+from stratauq.stacking import Blend
 
 RENAMED = {"ComponentwiseBoosting": "boosting"}
 ESTIMATORS = ("auto_surrogate", "bayesian_pce", "boosting", "kernel_pca", "sparse_pce")

@@ -5,12 +5,20 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
-from stratauq.boosting import ComponentwiseBoosting, effects
-from stratauq.chaos import Expansion, SparsePCE, factors, measures, univariate
+from stratauq.boosting import ComponentwiseBoosting, Line, Spline, Steps
+from stratauq.chaos import Contrasts, Expansion, Factors, Polynomials, SparsePCE, Variable
 from stratauq.fields import KarhunenLoeve, KernelPCA
-from stratauq.gaussian import BayesianPCE, process, spectrum, stationary, warp
-from stratauq.inputs import Categorical, space
-from stratauq.stacking import AutoSurrogate, features, members, stack, validation
+from stratauq.gaussian import BayesianPCE, Process, Spectrum, Stationary, Warp
+from stratauq.inputs import Categorical, Space
+from stratauq.stacking import (
+    AutoSurrogate,
+    Blend,
+    Constant,
+    Features,
+    Polynomial,
+    Stack,
+    Validation,
+)
 
 SCHEMA = tomllib.loads(resources.files(__package__).joinpath("schema.toml").read_text("utf-8"))
 MODELS: dict[str, type] = {
@@ -22,26 +30,26 @@ MODELS: dict[str, type] = {
     "sparse_pce": SparsePCE,
 }
 CLASSES: dict[str, type] = MODELS | {
-    "blend": stack.Blend,
+    "blend": Blend,
     "categorical": Categorical,
-    "constant": members.Constant,
-    "contrasts": univariate.Contrasts,
+    "constant": Constant,
+    "contrasts": Contrasts,
     "expansion": Expansion,
-    "factors": factors.Factors,
-    "features": features.Features,
-    "line": effects.Line,
-    "polynomial": members.Polynomial,
-    "polynomials": univariate.Polynomials,
-    "process": process.Process,
-    "space": space.Space,
-    "spectrum": spectrum.Spectrum,
-    "spline": effects.Spline,
-    "stack": stack.Stack,
-    "stationary": stationary.Stationary,
-    "steps": effects.Steps,
-    "validation": validation.Validation,
-    "variable": measures.Variable,
-    "warp": warp.Warp,
+    "factors": Factors,
+    "features": Features,
+    "line": Line,
+    "polynomial": Polynomial,
+    "polynomials": Polynomials,
+    "process": Process,
+    "space": Space,
+    "spectrum": Spectrum,
+    "spline": Spline,
+    "stack": Stack,
+    "stationary": Stationary,
+    "steps": Steps,
+    "validation": Validation,
+    "variable": Variable,
+    "warp": Warp,
 }
 KINDS = {built: kind for kind, built in CLASSES.items()}
 

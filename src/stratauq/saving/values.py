@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from stratauq.errors import InputError
-from stratauq.inputs.laws import family
+from stratauq.inputs import family
 from stratauq.saving.records import KINDS, Record, record_of
 
 LISTED = 64  # longer arrays are packed

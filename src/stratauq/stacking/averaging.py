@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from stratauq.chaos.factors import Factors, term_values
+from stratauq.chaos import Factors, term_values
 
 DEGREE = 3
 MAX_PAIRS = 500

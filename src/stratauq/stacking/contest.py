@@ -4,11 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
 
-from stratauq.gaussian.likelihood import Family, Mode
-from stratauq.gaussian.process import fit_process
-from stratauq.gaussian.spectrum import Spectra
-from stratauq.gaussian.stationary import Stationaries
-from stratauq.gaussian.warp import Warp
+from stratauq.gaussian import Family, Mode, Spectra, Stationaries, Warp, fit_process
 from stratauq.stacking import members
 from stratauq.stacking.members import Member, Task, Trained
 from stratauq.stacking.screening import screened

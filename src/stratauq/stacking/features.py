@@ -8,13 +8,21 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
-from stratauq.chaos.fitting import Design
-from stratauq.inputs import Categorical, Law
-from stratauq.inputs.encoding import encode, numbers, require_every_level
-from stratauq.inputs.inference import FEW_VALUES, infer_laws, observed_correlations
-from stratauq.inputs.laws import is_discrete
-from stratauq.inputs.space import Correlations, Space
-from stratauq.inputs.tables import is_text
+from stratauq.chaos import Design
+from stratauq.inputs import (
+    FEW_VALUES,
+    Categorical,
+    Correlations,
+    Law,
+    Space,
+    encode,
+    infer_laws,
+    is_discrete,
+    is_text,
+    numbers,
+    observed_correlations,
+    require_every_level,
+)
 from stratauq.runs import MIN_RUNS, copies, shared_realizations
 
 PROXY_AXES = 2  # a series' level and its shape

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, optimize
 
-from stratauq.chaos.fitting import Design
-from stratauq.forecast.limits import on_limit
+from stratauq.chaos import Design
+from stratauq.forecast import on_limit
 from stratauq.stacking.screening import fit_guide
 
 MOST_RUNS = 600  # more runs than this resolve a kink by themselves

@@ -6,14 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from stratauq.chaos import Expansion
-from stratauq.chaos.factors import Factors, term_values
-from stratauq.chaos.fitting import Design
-from stratauq.chaos.measures import Variable
-from stratauq.chaos.univariate import Polynomials
-from stratauq.gaussian.process import TUNING_RUNS, Process, some_rows
-from stratauq.gaussian.spectrum import highest_degree
-from stratauq.gaussian.warp import Warp
+from stratauq.chaos import Design, Expansion, Factors, Polynomials, Variable, term_values
+from stratauq.gaussian import TUNING_RUNS, Process, Warp, highest_degree, some_rows
 from stratauq.stacking.averaging import DEGREE, SWEEPS, average_polynomial
 from stratauq.stacking.sparse import select_terms
 

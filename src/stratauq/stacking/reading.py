@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stratauq.errors import ColumnError, InputError, LimitError
-from stratauq.forecast.fitted import MIN_RUNS
-from stratauq.inputs.laws import Inputs, check_inputs
-from stratauq.inputs.tables import some, training_table
+from stratauq.errors import ColumnError, InputError, LimitError, some
+from stratauq.inputs import Inputs, check_inputs, training_table
+from stratauq.runs import MIN_RUNS
 
 MAX_INPUTS = 1000
 

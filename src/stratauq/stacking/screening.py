@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from stratauq.chaos.fitting import Design
-from stratauq.gaussian.process import Process, fit_process
-from stratauq.gaussian.spectrum import Spectra
+from stratauq.chaos import Design
+from stratauq.gaussian import Process, Spectra, fit_process
 from stratauq.stacking.averaging import DEGREE, SWEEPS, average_polynomial
 from stratauq.stacking.members import Task
 

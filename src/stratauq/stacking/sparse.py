@@ -10,11 +10,16 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from stratauq.chaos.basis import ImplicitBasis
-from stratauq.chaos.fitting import AUTO_MAX_TERMS, AUTO_Q, Design
-from stratauq.chaos.problem import Problem, Step
-from stratauq.chaos.solvers import Solver
-from stratauq.chaos.terms import Truncation
+from stratauq.chaos import (
+    AUTO_MAX_TERMS,
+    AUTO_Q,
+    Design,
+    ImplicitBasis,
+    Problem,
+    Solver,
+    Step,
+    Truncation,
+)
 
 SOLVER = Solver("omp", "snr")
 DEGREES = (2, 4, 6, 9, 12, 16)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import special
 from sklearn.utils.extmath import svd_flip
 
-from stratauq.chaos.fitting import Design, varies
+from stratauq.chaos import Design, varies
 from stratauq.stacking import members
 from stratauq.stacking.contest import GUIDE, TREND, fit_members, stacking_weights
 from stratauq.stacking.features import Points

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from stratauq.gaussian.process import Process
+from stratauq.gaussian import Process
 from stratauq.stacking.members import Columns
 
 CANDIDATES = 1024

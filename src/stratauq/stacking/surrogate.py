@@ -10,22 +10,21 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from stratauq.errors import DependentInputsError, InputError
+from stratauq.errors import DependentInputsError, InputError, some
 from stratauq.forecast import (
+    PERCENTILES,
     Ensemble,
     Fitted,
     Forecast,
     Population,
+    Predictor,
+    explained,
     main_effect,
     propagate,
+    runs_limits,
     variance_shares,
 )
-from stratauq.forecast.distribution import PERCENTILES
-from stratauq.forecast.fitted import Predictor, explained
-from stratauq.forecast.limits import runs_limits
-from stratauq.inputs.laws import Inputs
-from stratauq.inputs.space import Correlations
-from stratauq.inputs.tables import prediction_table, some
+from stratauq.inputs import Correlations, Inputs, prediction_table
 from stratauq.stacking.contest import GUIDE
 from stratauq.stacking.features import Points, read_features
 from stratauq.stacking.reading import proxy_apart, read_runs

@@ -10,10 +10,9 @@ from scipy import stats
 from sklearn.linear_model import RidgeCV
 from tqdm import tqdm
 
-from stratauq.chaos.fitting import Design
-from stratauq.chaos.tuning import N_FOLDS, dealt_folds
+from stratauq.chaos import N_FOLDS, Design, dealt_folds
 from stratauq.errors import InputError, TooFewRunsError
-from stratauq.forecast.limits import ROUNDING, piles
+from stratauq.forecast import ROUNDING, piles
 from stratauq.stacking.contest import NOISY
 from stratauq.stacking.features import Points
 from stratauq.stacking.latent import continued

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from stratauq.errors import ColumnError, InputError, LimitError, SupportError, some, suggestion
-from stratauq.inputs import Categorical, Law, is_text
-from stratauq.inputs.laws import is_discrete
+from stratauq.inputs import Categorical, Law, is_discrete, is_text
 from stratauq.runs import Runs
 
 MOST_OPTIONS = 64

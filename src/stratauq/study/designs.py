@@ -11,11 +11,8 @@ import pandas as pd
 
 from stratauq.ensembles import Row, digest, run_key
 from stratauq.errors import ColumnError, InputError, LimitError, some
-from stratauq.formats import read_table
-from stratauq.formats.files import write_files
-from stratauq.inputs import Inputs
-from stratauq.inputs.encoding import encode
-from stratauq.inputs.space import Space
+from stratauq.formats import read_table, write_files
+from stratauq.inputs import Inputs, Space, encode
 from stratauq.study.laws import Correlations, file_sets, is_constant
 from stratauq.study.sections import Section
 

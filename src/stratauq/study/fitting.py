@@ -9,10 +9,8 @@ import pandas as pd
 
 from stratauq import forecast
 from stratauq.errors import ColumnError
-from stratauq.forecast import Ensemble, Figures, Fitted, Population, ProxyWorth
-from stratauq.forecast.failures import Pattern
-from stratauq.inputs.encoding import encode
-from stratauq.inputs.inference import infer_laws
+from stratauq.forecast import Ensemble, Figures, Fitted, Pattern, Population, ProxyWorth
+from stratauq.inputs import encode, infer_laws
 from stratauq.runs import MIN_RUNS, Output, Runs
 from stratauq.stacking import AutoSurrogate
 from stratauq.study.realizations import field_coordinates

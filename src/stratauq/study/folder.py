@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from stratauq.formats.files import refuse_overwriting, write_files
+from stratauq.formats import refuse_overwriting, write_files
 
 USUAL = ("forecast.xlsx", "report.html", "summary.json", "model.json", "next.csv")
 POSTERIOR = "posterior.csv"

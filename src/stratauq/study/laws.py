@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from stratauq.errors import InputError, suggestion
-from stratauq.inputs import Categorical, Law
-from stratauq.inputs.space import Space
+from stratauq.inputs import Categorical, Law, Space
 from stratauq.study.distributions import read_law, read_paths
 from stratauq.study.sections import ANALYSIS, Section, read_study
 

@@ -9,8 +9,15 @@ import pandas as pd
 
 from stratauq import forecast
 from stratauq.errors import some
-from stratauq.forecast import PERCENTILES, History, Members, Observed, Population, Posterior
-from stratauq.forecast.coding import MOST_LEVELS
+from stratauq.forecast import (
+    MOST_LEVELS,
+    PERCENTILES,
+    History,
+    Members,
+    Observed,
+    Population,
+    Posterior,
+)
 from stratauq.inputs import Categorical, is_text
 from stratauq.runs import Runs, Table, read_observations, simulated_observations
 from stratauq.study.designs import DESIGN, SUGGESTED

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from stratauq.errors import InputError, some
-from stratauq.fields.kernel_pca import KernelPCA, require_few_enough
-from stratauq.fields.stacks import BLOCK_VALUES, squared_distances
+from stratauq.fields import BLOCK_VALUES, KernelPCA, require_few_enough, squared_distances
 from stratauq.formats import read_field
 from stratauq.runs import matching_keys
 

@@ -10,8 +10,7 @@ import pandas as pd
 
 from stratauq.ensembles import FOLDER, Schedule, collect_runs, count_workers, occupied, run_folders
 from stratauq.errors import InputError
-from stratauq.formats import table_text
-from stratauq.formats.files import refuse_overwriting, write_files
+from stratauq.formats import refuse_overwriting, table_text, write_files
 from stratauq.study.plans import Plan
 from stratauq.study.sections import read_study
 from stratauq.study.simulators import read_reader

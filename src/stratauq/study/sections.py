@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from stratauq.errors import InputError, suggestion
-from stratauq.formats.files import read_text
+from stratauq.formats import read_text
 
 KINDS = {
     str: "text in quotes",
