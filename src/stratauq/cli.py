@@ -174,12 +174,15 @@ def _analyze(**options: Any) -> None:
 
 def _predict(model: str, points: str, out: str | None, level: float) -> None:
     """apply a saved model to new points"""
-    from stratauq.formats import files, table_text
+    from stratauq.formats import refuse_overwriting, table_text, write_files
     from stratauq.study import predict
 
-    files.refuse_overwriting([out] if out else [], [model, points])
+    refuse_overwriting([out] if out else [], [model, points])
     text = table_text(predict(model, points, level))
-    files.write_files({Path(out): text}) if out else print(text, end="")
+    if out:
+        write_files({Path(out): text})
+    else:
+        print(text, end="")
 
 
 def _run(
