@@ -10,11 +10,11 @@ from stratauq.runs.groups import copies, shared_realizations
 from stratauq.runs.joining import matching_keys
 from stratauq.runs.observations import read_observations
 from stratauq.runs.options import Options
-from stratauq.runs.reading import MIN_RUNS, read
+from stratauq.runs.reading import read
 from stratauq.runs.series import family
 from stratauq.runs.simulated import simulated_observations
 from stratauq.runs.sources import Table
-from stratauq.runs.table import Output, Runs
+from stratauq.runs.table import MIN_RUNS, Output, Runs, counted_as_fair
 
 __all__ = [
     "MARKERS",
@@ -24,6 +24,7 @@ __all__ = [
     "Runs",
     "Table",
     "copies",
+    "counted_as_fair",
     "family",
     "matching_keys",
     "read",

@@ -15,9 +15,8 @@ from stratauq.runs.series import family
 from stratauq.runs.sources import FEWEST_IDS, INPUT, OTHER_OUTPUT, Source, Table
 from stratauq.runs.statuses import failure_reasons, full_runs
 from stratauq.runs.suspects import lost_with_outputs, other_results
-from stratauq.runs.table import Output, Results, Runs, set_aside
+from stratauq.runs.table import MIN_RUNS, Output, Results, Runs, set_aside
 
-MIN_RUNS = 10  # fewer cannot be both fitted and held out
 FEW_BLANKS = 0.2  # if more of the runs lack an input, the column is at fault and not the runs
 FAIR = "sample"
 DESIGNS = (FAIR, "chosen", "suggested")

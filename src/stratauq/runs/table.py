@@ -14,6 +14,8 @@ from stratauq.runs import names
 from stratauq.runs.cells import as_quantities
 from stratauq.runs.series import family, find_columns, require_columns
 
+MIN_RUNS = 10  # fewer cannot be both fitted and held out
+
 
 @dataclass(frozen=True)
 class Output:
@@ -188,6 +190,11 @@ class Runs:
         inputs = f"Inputs: {', '.join([*self.inputs, *fields]) or 'the realizations alone'}"
         aside = set_aside(self.roles)
         return f"{inputs}\nNot inputs: {aside}. --use changes that." if aside else inputs
+
+
+def counted_as_fair(fair: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The runs that stand for the inputs' law: the ``fair`` ones, or all if those are too few."""
+    return fair if fair.sum() >= MIN_RUNS else np.ones(len(fair), bool)
 
 
 def set_aside(roles: Mapping[str, str], most: int = 20) -> str:
