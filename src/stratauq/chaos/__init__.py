@@ -1,10 +1,11 @@
 """Polynomial chaos: orthonormal bases, sparse solvers, and the statistics of an expansion."""
 
 from stratauq.chaos.basis import ImplicitBasis
+from stratauq.chaos.design import Design
 from stratauq.chaos.estimator import ChaosEstimator
 from stratauq.chaos.expansion import Expansion
 from stratauq.chaos.factors import Factors, term_values
-from stratauq.chaos.fitting import AUTO_MAX_TERMS, AUTO_Q, Design, varies
+from stratauq.chaos.fitting import AUTO_MAX_TERMS, AUTO_Q, varies
 from stratauq.chaos.measures import MAX_DEGREE, Variable
 from stratauq.chaos.problem import Problem, Step
 from stratauq.chaos.solvers import Solver

@@ -9,7 +9,7 @@ MAX_SWEEPS = 10_000
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def descend(
-    gram: NDArray, slopes: NDArray, start: NDArray, l1: float, l2: float, sweeps: int = MAX_SWEEPS
+    gram: NDArray, slopes: NDArray, start: NDArray, l1: float, l2: float, sweeps: int
 ) -> NDArray:
     """Minimise mean(residual^2) / 2 + l1 |c|_1 + l2 |c|^2 / 2 from c = ``start``.
 

@@ -36,7 +36,8 @@ def _tuned_fit(sums: NDArray) -> NDArray:
     total = sums.sum(axis=0)
     losses = np.zeros((len(L1_SHARES), len(STRENGTHS)))
     misfit = np.ones(len(total))  # the residual, as a combination of 1, the terms and the target
-    for held_out in sums:
+    for fold in range(len(sums)):
+        held_out = sums[fold]  # indexed, since numba forgets that an iterated array is contiguous
         means, gram, slopes = _centred(total - held_out)
         coefficients = np.zeros(len(gram))
         for column, strength in enumerate(STRENGTHS):

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from stratauq.chaos.fitting import Design
+from stratauq.chaos.design import Design
 from stratauq.chaos.tuning import N_FOLDS
 from stratauq.errors import DependentInputsError, some
 from stratauq.inputs import (
@@ -22,7 +22,7 @@ from stratauq.inputs import (
 
 
 class ChaosEstimator(RegressorMixin, BaseEstimator):
-    """Sets ``inputs_`` and ``dependent_inputs_``."""
+    """The base of ``SparsePCE`` and ``BayesianPCE``: sets ``inputs_`` and ``dependent_inputs_``."""
 
     inputs: Inputs | None
 

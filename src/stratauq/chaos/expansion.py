@@ -12,6 +12,7 @@ from stratauq.chaos.factors import Factors, term_values
 from stratauq.inputs import group_masks
 
 CHUNK_VALUES = 250_000  # term values held at once in a prediction: they stay in the cache
+FEWEST_POINTS = 1024  # in a chunk, however many terms there are
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Expansion:
         (used,) = np.nonzero(np.atleast_2d(rows)[:, 1:].any(axis=0))
         terms, slopes = self.terms[used], rows[..., 1 + used]
         values = np.empty((*rows.shape[:-1], len(columns[0])))
-        step = max(1024, CHUNK_VALUES // (len(terms) + len(self.factors.degrees)))
+        step = max(FEWEST_POINTS, CHUNK_VALUES // (len(terms) + len(self.factors.degrees)))
         for start in range(0, len(columns[0]), step):
             table = self.factors([column[start : start + step] for column in columns])
             values[..., start : start + step] = rows[..., :1] + slopes @ term_values(table, terms)
@@ -60,9 +61,10 @@ class Expansion:
         """The nonzero terms in order of entry: coefficient, share of variance, degree and order."""
         (used,) = np.nonzero(self.coefficients)
         owners = self.factors.inputs
+        # Each factor's number among those of its own input, from 1.
         number = np.arange(len(owners)) - owners.searchsorted(owners) + 1
         labels = [
-            " ".join(f"p{number[f]}({self.names[owners[f]]})" for f in sorted(term) if f)
+            " ".join(f"p{number[k]}({self.names[owners[k]]})" for k in np.sort(term[term > 0]))
             for term in self.terms[used]
         ]
         return pd.DataFrame(
@@ -86,11 +88,13 @@ class Expansion:
 
     def sobol_pairs(self) -> pd.DataFrame:
         """Second-order indices as a symmetric table, with first-order ones on the diagonal."""
-        shares = self.coefficients**2 / (self.variance or 1)
-        pairs = (self._involves.T * shares * (self._orders == 2)) @ self._involves
-        np.fill_diagonal(pairs, (shares * (self._orders == 1)) @ self._involves)
         names = pd.Index(self.names, name="input")
-        return pd.DataFrame(pairs if self.variance else np.nan, index=names, columns=names)
+        if not self.variance:
+            return pd.DataFrame(np.nan, index=names, columns=names)
+        shares = self.coefficients**2 / self.variance
+        pairs = (self._involves.T * np.where(self._orders == 2, shares, 0)) @ self._involves
+        np.fill_diagonal(pairs, np.where(self._orders == 1, shares, 0) @ self._involves)
+        return pd.DataFrame(pairs, index=names, columns=names)
 
     @cached_property
     def _involves(self) -> NDArray:

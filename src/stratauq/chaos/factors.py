@@ -44,7 +44,9 @@ class Factors:
 
     def __call__(self, columns: Sequence[NDArray]) -> NDArray:
         """Every factor at the points given by one column per input: shape (factors, points)."""
-        values = [function(x) for function, x in zip(self.functions, columns, strict=True)]
+        values = [
+            function(column) for function, column in zip(self.functions, columns, strict=True)
+        ]
         return np.concatenate([np.ones((1, len(columns[0]))), *values])
 
 

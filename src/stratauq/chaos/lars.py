@@ -11,21 +11,23 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from stratauq.chaos.greedy import MAX_REJECTIONS
-from stratauq.chaos.least_squares import ActiveSet
+from stratauq.chaos.least_squares import MAX_REJECTIONS, ActiveSet
 from stratauq.chaos.problem import Problem, Step
 from stratauq.chaos.ranking import leaders, rank_weights
 from stratauq.errors import LimitError
 
 MAX_DENSE_VALUES = 25_000_000  # held twice, in double precision
 SHORTLIST = 6  # single precision proposes this many next terms; double precision decides
+TIE = 1e-12  # terms whose urgencies are this close, relatively, catch up together
+LEAST_GAP = 1e-14  # of the active terms' correlation: keeps a term that is level from dividing by 0
 
 
 def least_angle(problem: Problem, max_terms: int) -> Iterator[Step]:
     """Move towards the active terms' least-squares fit until another term correlates as much."""
     scales = rank_weights(problem, "correlation")
     active = ActiveSet(problem, max_terms + 1)
-    residual, coefficients = problem.target, np.zeros(0)
+    residual = problem.target
+    coefficients = np.zeros(0)
     covariances = problem.covariances(residual)
     first = leaders(covariances, scales, 1)
     if not len(first) or problem.is_solved(residual):
@@ -33,6 +35,7 @@ def least_angle(problem: Problem, max_terms: int) -> Iterator[Step]:
     (column,) = problem.columns(first)
     active.add(first[0], column)
     scales[first] = 0
+    # The correlation with the residual that all the active terms share.
     level = abs(problem.weights @ (column * residual)) / np.sqrt(problem.weights @ column**2)
     while True:
         # Equal correlations all fall to zero together on the way to the least-squares fit, so
@@ -64,10 +67,13 @@ def scikit_learn_lars(problem: Problem, max_terms: int) -> Iterator[Step]:
     for step in least_angle(problem, max_terms):
         yield step
         if np.any(before * step.coefficients[:-1] < 0):
-            break
+            yield from _dense_lars(problem, max_terms, step)
+            return
         before = step.coefficients
-    else:
-        return
+
+
+def _dense_lars(problem: Problem, max_terms: int, last: Step) -> Iterator[Step]:
+    """The steps of scikit-learn's own path that follow ``last``."""
     from sklearn.linear_model import lars_path  # slow to import, and seldom needed
 
     (varying,) = np.nonzero(problem.inverse_deviations)
@@ -84,8 +90,8 @@ def scikit_learn_lars(problem: Problem, max_terms: int) -> Iterator[Step]:
         _, order, path = lars_path(
             train.T, problem.target[~problem.held_out], max_iter=max_terms, copy_X=False
         )
-    rows = varying.searchsorted(step.indices).tolist()
-    for size in range(step.size + 1, path.shape[1]):
+    rows = varying.searchsorted(last.indices).tolist()
+    for size in range(last.size + 1, path.shape[1]):
         rows += [row for row in order if path[row, size] and row not in rows]
         coefficients = path[rows, size] / deviations[rows]
         residual = problem.target - coefficients @ columns[rows]
@@ -101,7 +107,11 @@ def _enter(
     starts: NDArray,
     ends: NDArray,
 ) -> float:
-    """Add the term that catches up first, and return the share of the way at which it does."""
+    """Add the term that catches up first, and return the share of the way at which it does.
+
+    ``residuals`` are at the two ends of the way, and ``starts`` and ``ends`` are their covariances
+    with every term.
+    """
     urgency = _urgency(starts, ends, scales, np.float32(level))  # type: ignore[arg-type]
     for _ in range(MAX_REJECTIONS):
         shortlist = leaders(urgency, problem.basis.tie_break, SHORTLIST)
@@ -115,7 +125,7 @@ def _enter(
             1 / np.sqrt((weighted * columns).sum(axis=1)),
             level,
         )
-        best = np.argmax(exact > exact.max() * (1 - 1e-12))  # a tie goes to the simpler term
+        best = np.argmax(exact > exact.max() * (1 - TIE))  # a tie goes to the simpler term
         index = shortlist[best]
         scales[index] = urgency[index] = 0
         if active.add(index, columns[best]):
@@ -130,7 +140,7 @@ def _urgency(starts: NDArray, ends: NDArray, scales: NDArray, level: float) -> N
     The term's correlation goes linearly from start to end, and the active ones from level to 0.
     """
     urgency = np.empty_like(starts)
-    least_gap = level * np.float32(1e-14)
+    least_gap = level * np.float32(LEAST_GAP)
     for term in range(len(starts)):
         start, end = starts[term] * scales[term], ends[term] * scales[term]
         gap = level - start if end > 0 else level + start

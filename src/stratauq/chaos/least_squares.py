@@ -1,5 +1,6 @@
 """Least squares on a growing set of terms, by an updated QR factorisation."""
 
+import math
 from collections.abc import Iterator
 
 import numba
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from stratauq.chaos.problem import Problem, Step
 
 DEPENDENT = 1e-7  # a term with less than this share of its norm outside the span adds nothing
+LITTLE_CANCELLED = 0.5  # if a sweep leaves this share of the norm, a second would change nothing
+MAX_REJECTIONS = 100  # this many dependent terms in a row: the design can tell no more apart
 
 
 class ActiveSet:
@@ -33,8 +36,12 @@ class ActiveSet:
 
     def add(self, index: int, column: NDArray) -> bool:
         """Bring in a centred term and update the fit, unless it depends on those already in."""
-        state = self.q, self.inverse, self.coefficients, self.residual
-        added = not self.is_full and _extend(len(self.indices), column, self._weights, *state)
+        if self.is_full:
+            return False
+        size = len(self.indices)
+        added = _extend(
+            size, column, self._weights, self.q, self.inverse, self.coefficients, self.residual
+        )
         if added:
             self.indices += (int(index),)
         return added
@@ -47,7 +54,8 @@ class ActiveSet:
 
 def refitted(problem: Problem, steps: Iterator[Step], max_terms: int) -> Iterator[Step]:
     """Each step of another solver, with least-squares coefficients on the terms it has chosen."""
-    active, seen = ActiveSet(problem, max_terms), 0
+    active = ActiveSet(problem, max_terms)
+    seen = 0
     for step in steps:
         fresh = np.array(step.indices[seen:], dtype=np.intp)
         for index, column in zip(fresh, problem.columns(fresh), strict=True):
@@ -66,20 +74,22 @@ def _extend(
     coefficients: NDArray,
     residual: NDArray,
 ) -> bool:
+    """Gram-Schmidt: make ``column`` row k of ``q``, and take its share off the residual."""
     new, recipe = q[k], inverse[k]
     for run in range(len(new)):
         new[run] = column[run]
-    for term in range(k + 1):
-        recipe[term] = term == k
-    first = norm = np.sqrt(_inner(new, new, weights))
+    for term in range(k):
+        recipe[term] = 0.0
+    recipe[k] = 1.0
+    first = norm = math.sqrt(_inner(new, new, weights))
     for _ in range(2):
         before = norm
         for row in range(k):
             overlap = _inner(q[row], new, weights)
-            _add_multiple(new, -overlap, q[row])
-            _add_multiple(recipe[: row + 1], -overlap, inverse[row])
-        norm = np.sqrt(_inner(new, new, weights))
-        if norm > 0.5 * before:  # little cancelled, so a second sweep would change nothing
+            _add_multiple(new, -overlap, q[row], len(new))
+            _add_multiple(recipe, -overlap, inverse[row], row + 1)
+        norm = math.sqrt(_inner(new, new, weights))
+        if norm > LITTLE_CANCELLED * before:
             break
     if norm <= DEPENDENT * first:
         return False
@@ -88,8 +98,8 @@ def _extend(
     for term in range(k + 1):
         recipe[term] /= norm
     gain = _inner(new, residual, weights)
-    _add_multiple(residual, -gain, new)
-    _add_multiple(coefficients, gain, recipe)
+    _add_multiple(residual, -gain, new, len(new))
+    _add_multiple(coefficients, gain, recipe, k + 1)
     return True
 
 
@@ -102,6 +112,6 @@ def _inner(left: NDArray, right: NDArray, weights: NDArray) -> float:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _add_multiple(target: NDArray, multiple: float, source: NDArray) -> None:
-    for entry in range(len(target)):
+def _add_multiple(target: NDArray, multiple: float, source: NDArray, count: int) -> None:
+    for entry in range(count):
         target[entry] += multiple * source[entry]

@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 from stratauq.chaos.basis import ImplicitBasis
 
 EXACT = 1e-13  # a residual this small, in standard deviations of the output, is rounding
+# A variance is a difference of sums in single precision. Under this share of the term's mean
+# square, plus LEAST_VARIANCE, the term is taken as fixed over the runs.
+FIXED_SHARE = 1e-4
+LEAST_VARIANCE = 1e-12
 
 
 class Step(NamedTuple):
@@ -32,7 +36,7 @@ class Problem:
         self.basis = basis
         self.held_out = np.zeros(len(y), dtype=bool) if held_out is None else held_out
         self.n_runs = int(np.count_nonzero(~self.held_out))
-        self.weights = ~self.held_out / self.n_runs
+        self.weights = np.where(self.held_out, 0.0, 1 / self.n_runs)
         self.target = y - self.weights @ y
 
     def covariances(self, residual: NDArray) -> NDArray:
@@ -58,5 +62,5 @@ class Problem:
     def inverse_deviations(self) -> NDArray:
         """One over each term's standard deviation; zero for a term that these runs keep fixed."""
         variances = self.mean_squares - np.square(self.basis.project(self.weights))
-        varies = variances > 1e-4 * self.mean_squares + 1e-12
-        return varies / np.sqrt(np.maximum(variances, 1e-12))
+        varies = variances > FIXED_SHARE * self.mean_squares + LEAST_VARIANCE
+        return np.where(varies, 1 / np.sqrt(np.maximum(variances, LEAST_VARIANCE)), 0)

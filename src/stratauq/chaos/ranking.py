@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 
 from stratauq.chaos.problem import Problem
 
+LEAST_NOISE = 1e-30  # keeps a term with no noise at all from dividing by zero
+
 
 def noise_variances(problem: Problem) -> tuple[NDArray, NDArray]:
     """The limits of the paper's two Monte Carlo series, for every term.
@@ -26,11 +28,13 @@ def noise_variances(problem: Problem) -> tuple[NDArray, NDArray]:
 def rank_weights(problem: Problem, ranking: str) -> NDArray:
     """The weights of ``"correlation"``, ``"snr"`` or ``"released"``; zero rules a term out."""
     weights = problem.inverse_deviations
+    varies = weights > 0
     if ranking == "snr":
         from_outputs, from_design = noise_variances(problem)
-        weights = (weights > 0) / np.sqrt(np.maximum(from_outputs + from_design, 1e-30))
+        noise = np.sqrt(np.maximum(from_outputs + from_design, LEAST_NOISE))
+        weights = np.where(varies, 1 / noise, 0)
     elif ranking == "released":
-        weights = (weights > 0) * problem.basis.classical_norms / _released_noise(problem)
+        weights = np.where(varies, problem.basis.classical_norms, 0) / _released_noise(problem)
     return weights * problem.basis.tie_break
 
 
@@ -42,18 +46,29 @@ def _released_noise(problem: Problem) -> NDArray:
     return np.sqrt(np.nan_to_num(variances, nan=np.inf, posinf=np.inf))
 
 
-@numba.njit(cache=True, nogil=True)
 def leaders(values: NDArray, weights: NDArray, count: int) -> NDArray:
     """Where |values| * weights is largest, best first; at most ``count``, none of them zero."""
-    scores, indices = np.zeros(count, np.float32), np.zeros(count, np.intp)
-    found, bar = 0, scores[-1]
+    indices = np.zeros(count, np.intp)
+    found = _fill_leaders(values, weights, np.zeros(count, np.float32), indices)
+    return indices[:found]
+
+
+@numba.njit(cache=True, nogil=True)
+def _fill_leaders(values: NDArray, weights: NDArray, scores: NDArray, indices: NDArray) -> int:
+    """An insertion sort that keeps only the best. Returns how many places it filled."""
+    found = 0
+    to_beat = scores[-1]
     for index in range(len(values)):
         score = abs(values[index]) * weights[index]
-        if score > bar:
-            place = min(found, count - 1)
+        if score > to_beat:
+            if found < len(scores):
+                found += 1
+            place = found - 1
             while place > 0 and scores[place - 1] < score:
-                scores[place], indices[place] = scores[place - 1], indices[place - 1]
+                scores[place] = scores[place - 1]
+                indices[place] = indices[place - 1]
                 place -= 1
-            scores[place], indices[place] = score, index
-            found, bar = min(found + 1, count), scores[-1]
-    return indices[:found]
+            scores[place] = score
+            indices[place] = index
+            to_beat = scores[-1]
+    return found

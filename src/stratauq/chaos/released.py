@@ -7,6 +7,7 @@ refitted at the end.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,13 +25,13 @@ def released_rank_pce(
     """The refit after every ``block_size`` distinct terms if ``whole``, or else only the last."""
     net = ElasticNet(problem)
     found: list[int] = []
-    for index in _distinct_terms(problem, net, ranking, block_size):
+    n_refitted = 0
+    for index in islice(_distinct_terms(problem, net, ranking, block_size), max_terms):
         found.append(index)
-        if len(found) == max_terms:
-            break
         if whole and len(found) % block_size == 0:
+            n_refitted = len(found)
             yield _refit(problem, net, found)
-    if found and (not whole or len(found) == max_terms or len(found) % block_size):
+    if len(found) > n_refitted:
         yield _refit(problem, net, found)
 
 
@@ -38,7 +39,8 @@ def _distinct_terms(
     problem: Problem, net: ElasticNet, ranking: str, block_size: int
 ) -> Iterator[int]:
     """Rank all terms, take the leading block's fit off the residual, and repeat."""
-    weights, residual = rank_weights(problem, ranking), problem.target
+    weights = rank_weights(problem, ranking)
+    residual = problem.target
     seen: set[int] = set()
     idle = 0
     while idle < MAX_IDLE_ROUNDS and not problem.is_solved(residual):
@@ -46,7 +48,8 @@ def _distinct_terms(
         fresh = [index for index in block.tolist() if index not in seen]
         yield from fresh
         seen.update(fresh)
-        idle += not fresh
+        if not fresh:
+            idle += 1
         if not len(block) or len(seen) == problem.basis.size:
             return
         _, fitted = _fit(problem, net, block, residual)
@@ -64,6 +67,7 @@ def _fit(
     problem: Problem, net: ElasticNet, indices: NDArray, target: NDArray
 ) -> tuple[NDArray, NDArray]:
     """The coefficients of the orthonormal terms, with the penalty on the classical ones."""
-    columns, norms = problem.columns(indices), problem.basis.classical_norms[indices]
+    columns = problem.columns(indices)
+    norms = problem.basis.classical_norms[indices]
     coefficients = norms * net.fit(columns * norms[:, None], target)
     return coefficients, coefficients @ columns

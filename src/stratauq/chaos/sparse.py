@@ -1,6 +1,6 @@
 """``SparsePCE``: the scikit-learn estimator around the sparse solvers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,6 @@ from sklearn.base import MultiOutputMixin
 from sklearn.utils.validation import check_is_fitted
 
 from stratauq.chaos.estimator import ChaosEstimator
-from stratauq.chaos.expansion import Expansion
 from stratauq.chaos.fitting import fit_output
 from stratauq.chaos.settings import read_settings
 from stratauq.errors import InputError
@@ -128,14 +127,15 @@ class SparsePCE(MultiOutputMixin, ChaosEstimator):
         self.l2_ = each([fit.solver.l2 for fit in fits])
         self.cv_error_ = each([fit.cv_error for fit in fits])
         self.unexplained_ = each([fit.unexplained for fit in fits])
-        self.n_terms_ = each([int(e.sizes[e.chosen]) for e in self.expansions_])
+        self.n_terms_ = each([int(fit.expansion.sizes[fit.expansion.chosen]) for fit in fits])
         if self.dependent_inputs_:
             # The coefficients' formulas need independence; the runs carry the dependence.
-            self.mean_ = each([float(e(design.columns).mean()) for e in self.expansions_])
-            self.variance_ = each([float(e(design.columns).var(ddof=1)) for e in self.expansions_])
+            fitted = [fit.expansion(design.columns) for fit in fits]
+            self.mean_ = each([float(values.mean()) for values in fitted])
+            self.variance_ = each([float(values.var(ddof=1)) for values in fitted])
         else:
-            self.mean_ = each([e.mean for e in self.expansions_])
-            self.variance_ = each([e.variance for e in self.expansions_])
+            self.mean_ = each([fit.expansion.mean for fit in fits])
+            self.variance_ = each([fit.expansion.variance for fit in fits])
         return self
 
     def predict(self, X: Any) -> NDArray:
@@ -153,26 +153,25 @@ class SparsePCE(MultiOutputMixin, ChaosEstimator):
             Indexed by ``n_terms``, with ``n_nonzero`` (distinct terms in use), ``mse``, and
             ``error`` (``mse`` over the variance of ``y``).
         """
-        columns, truths = self._encode(X), np.atleast_2d(np.asarray(y, dtype=float).T)
+        columns = self._encode(X)
+        truths = np.atleast_2d(np.asarray(y, dtype=float).T)
         if truths.shape != (len(self.expansions_), len(columns[0])):
             raise InputError("y needs one row for each row of X, and the outputs that were fitted.")
-        remaining = iter(truths)
-
-        def errors(expansion: Expansion) -> pd.DataFrame:
-            truth = next(remaining)
+        tables = []
+        for expansion, truth in zip(self.expansions_, truths, strict=True):
             mse = np.mean((expansion(columns, whole_path=True) - truth) ** 2, axis=1)
             table = {
                 "n_nonzero": np.count_nonzero(expansion.path[:, 1:], axis=1),
                 "mse": mse,
-                "error": mse / (truth.var() or np.nan),
+                "error": mse / truth.var() if truth.var() else np.nan,
             }
-            return pd.DataFrame(table, index=pd.Index(expansion.sizes, name="n_terms"))
-
-        return self._by_output(errors)
+            tables.append(pd.DataFrame(table, index=pd.Index(expansion.sizes, name="n_terms")))
+        return self._by_output(tables)
 
     def terms(self) -> pd.DataFrame:
         """The terms in order of entry, with coefficient, share of variance, degree and order."""
-        return self._by_output(Expansion.table)
+        check_is_fitted(self)
+        return self._by_output([expansion.table() for expansion in self.expansions_])
 
     def sobol(self, groups: Mapping[str, Sequence[str]] | None = None) -> pd.DataFrame:
         """The ``first`` and ``total`` Sobol indices of each input, or of each group of inputs.
@@ -181,21 +180,21 @@ class SparsePCE(MultiOutputMixin, ChaosEstimator):
         and NaN if the expansion is constant. With several outputs, every table has the output as
         the first level of its index.
         """
-        return self._shares(lambda expansion: expansion.sobol(groups))
+        self._require_independence()
+        return self._shares([expansion.sobol(groups) for expansion in self.expansions_])
 
     def sobol_pairs(self) -> pd.DataFrame:
         """Second-order Sobol indices, with the first-order ones on the diagonal."""
-        return self._shares(Expansion.sobol_pairs)
-
-    def _shares(self, describe: Callable[[Expansion], pd.DataFrame]) -> pd.DataFrame:
-        """Shares of each expansion's own variance, as shares of its output's."""
         self._require_independence()
-        explained = iter(np.broadcast_to(1 - self.unexplained_, len(self.expansions_)))
-        return self._by_output(lambda expansion: describe(expansion) * next(explained))
+        return self._shares([expansion.sobol_pairs() for expansion in self.expansions_])
 
-    def _by_output(self, describe: Callable[[Expansion], pd.DataFrame]) -> pd.DataFrame:
-        check_is_fitted(self)
-        tables = list(map(describe, self.expansions_))
+    def _shares(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
+        """Shares of each expansion's own variance, as shares of its output's."""
+        explained = np.broadcast_to(1 - self.unexplained_, len(tables))
+        scaled = [table * share for table, share in zip(tables, explained, strict=True)]
+        return self._by_output(scaled)
+
+    def _by_output(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
         if self.output_names_ is None:
             return tables[0]
         return pd.concat(tables, keys=self.output_names_, names=["output"])

@@ -1,7 +1,9 @@
 """Cross-validation of the size and the penalties. Terms are selected afresh in every fold."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +15,7 @@ N_FOLDS = 5
 ENOUGH_HELD_OUT = 1000  # with this many validation runs, further folds add only time
 WORTHWHILE = 0.99  # a more complex fit must bring the error under this share of the best so far
 NEGLIGIBLE = 1e-22  # relative errors below this are all rounding
-PATIENCE = 15  # terms tried past the best size, on top of half that size
+OVERSHOOT, PATIENCE = 1.5, 15  # sizes are tried up to OVERSHOOT times the best, plus PATIENCE
 
 # Multiples of each penalty's natural scale, which the unpenalised fit's error e sets: chance
 # covariances have the size sqrt(e / N), and the ridge penalty that suits noise is about e.
@@ -36,16 +38,17 @@ class Trial:
 
 def dealt_folds(count: int, n_folds: int, rng: np.random.Generator) -> NDArray:
     """A fold for each of ``count`` ordered items, so that every fold spans their range."""
-    hands = np.tile(np.arange(n_folds), (-(-count // n_folds), 1))
+    hands = np.tile(np.arange(n_folds), (math.ceil(count / n_folds), 1))
     return rng.permuted(hands, axis=1).ravel()[:count]
 
 
 def held_out_masks(y: NDArray, rng: np.random.Generator) -> list[NDArray]:
     """Folds that each span the range of ``y``, whatever the order of the rows."""
-    groups = -(-len(y) // N_FOLDS)
+    fold_size = math.ceil(len(y) / N_FOLDS)
+    n_used = min(N_FOLDS, math.ceil(ENOUGH_HELD_OUT / fold_size))
     fold = np.empty(len(y), dtype=int)
     fold[np.argsort(y, kind="stable")] = dealt_folds(len(y), N_FOLDS, rng)
-    return [fold == k for k in range(min(N_FOLDS, -(-ENOUGH_HELD_OUT // groups)))]
+    return [fold == k for k in range(n_used)]
 
 
 def tune(
@@ -60,30 +63,46 @@ def tune(
     """Search l1, then l2, each with its own best size (or at ``max_terms``)."""
     best = _validate(folds, solver, max_terms, choose_size)
     noise = min(best.error, 1.0)
-    ladders = {
-        "l1": np.sqrt(noise / folds[0].n_runs) * np.array(L1_LADDER * choose_l1),
-        "l2": noise * np.array(L2_LADDER * choose_l2),
-    }
+    ladders = {}
+    if choose_l1:
+        ladders["l1"] = np.sqrt(noise / folds[0].n_runs) * np.array(L1_LADDER)
+    if choose_l2:
+        ladders["l2"] = noise * np.array(L2_LADDER)
     for name, ladder in ladders.items():
         for value in ladder.tolist():
             trial = _validate(folds, replace(best.solver, **{name: value}), max_terms, choose_size)
-            best = trial if trial.error < best.error else best
+            if trial.error < best.error:
+                best = trial
     return best
 
 
 def _validate(folds: Sequence[Problem], solver: Solver, max_terms: int, choose_size: bool) -> Trial:
-    """Advance all folds together, and stop once the error has long ceased to fall."""
-    paths = [solver.path(fold, max_terms, whole=choose_size) for fold in folds]
-    rows = [np.flatnonzero(fold.held_out) for fold in folds]
-    count, squares = sum(map(len, rows)), [0.0] * len(folds)
+    """The error at ``max_terms`` or, to ``choose_size``, the least before it ceases to fall."""
+    errors = _errors(folds, solver, max_terms, whole=choose_size)
+    if not choose_size:
+        *_, (_, last_error) = errors
+        return Trial(solver, max_terms, last_error)
     best = Trial(solver, 0, np.inf)
-    while True:
-        size = -1
-        for k, path in enumerate(paths):
-            if (step := next(path, None)) is not None:  # a finished fold keeps its last fit
-                missed = step.residual[rows[k]]
-                size, squares[k] = step.size, missed @ missed
-        if size < 0 or (choose_size and size > 1.5 * best.size + PATIENCE):
-            return best
-        trial = Trial(solver, size if choose_size else max_terms, float(sum(squares)) / count)
-        best = trial if not choose_size or trial.error < best.error else best
+    for size, error in errors:
+        if size > OVERSHOOT * best.size + PATIENCE:
+            break
+        if error < best.error:
+            best = Trial(solver, size, error)
+    return best
+
+
+def _errors(
+    folds: Sequence[Problem], solver: Solver, max_terms: int, whole: bool
+) -> Iterator[tuple[int, float]]:
+    """Advance all folds together, and give each size with its mean squared held-out error."""
+    paths = [solver.path(fold, max_terms, whole) for fold in folds]
+    held_out = [np.flatnonzero(fold.held_out) for fold in folds]
+    n_held_out = sum(map(len, held_out))
+    squares = [0.0] * len(folds)
+    for steps in zip_longest(*paths):
+        for k, step in enumerate(steps):
+            if step is not None:  # a finished fold keeps its last fit
+                missed = step.residual[held_out[k]]
+                squares[k] = missed @ missed
+                size = step.size
+        yield size, float(sum(squares)) / n_held_out

@@ -10,6 +10,11 @@ from stratauq.chaos.measures import Measure, Variable, measure_of, quantile_meas
 from stratauq.errors import InputError
 from stratauq.inputs import Categorical, Law, is_discrete
 
+# A quadrature rule carries a polynomial if it gives it a mean square this close to 1,
+NORM_TOLERANCE = 1e-6
+TAIL_SHARE = 1e-4  # and if the nodes where the law was cut off hold under this share of its E[p^4]
+TIE_DECIMALS = 10  # levels whose mean outputs agree this far are sorted by name
+
 
 @dataclass(frozen=True)
 class Polynomials:
@@ -73,11 +78,12 @@ def polynomials(law: Law, measure: Measure, degree: int) -> Polynomials:
         squares = values * values
         fourth_moments = squares**2 @ measure.weights
         at_cut = squares[:, measure.tails] ** 2 @ measure.weights[list(measure.tails)]
-        sound = (np.abs(squares @ measure.weights - 1) < 1e-6) & (at_cut < 1e-4 * fourth_moments)
-    count = int(np.cumprod(sound).sum())
+        is_normalised = np.abs(squares @ measure.weights - 1) < NORM_TOLERANCE
+        sound = is_normalised & (at_cut < TAIL_SHARE * fourth_moments)
+    count = len(sound) if sound.all() else int(sound.argmin())  # up to the first unsound one
     if count < len(a) and not is_discrete(law) and measure.variable.kind != "quantile":
         return polynomials(law, quantile_measure(law), degree)
-    if count == 0 < len(a):
+    if count == 0 and len(a) > 0:
         raise InputError("A discrete law with such heavy tails has no polynomials: bound it.")
     degrees = np.arange(1, count + 1)
     return Polynomials(measure.variable, a[:count], b[:count], degrees, fourth_moments[:count])
@@ -106,7 +112,7 @@ def sorted_contrasts(law: Categorical, codes: NDArray, y: NDArray) -> Contrasts:
     # A level with no run, as in a fold of a cross-validation, sits at the overall mean.
     counts = np.bincount(codes, minlength=len(probabilities))
     means = np.bincount(codes, y - y.mean(), len(counts)) / np.maximum(counts, 1)
-    order = np.lexsort((np.array(list(map(str, law.levels))), means.round(10)))
+    order = np.lexsort((np.array(list(map(str, law.levels))), means.round(TIE_DECIMALS)))
     *_, table = _lanczos(np.argsort(order).astype(float), probabilities, len(order))
     return Contrasts(table, np.ones(len(table), dtype=int), table**4 @ probabilities)
 
@@ -127,15 +133,24 @@ def _lanczos(nodes: NDArray, weights: NDArray, degree: int) -> tuple[NDArray, ND
     return a, b, vectors[1:] / vectors[0]
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
 def _recur(t: NDArray, a: NDArray, b: NDArray) -> NDArray:
+    """p_1, p_2, ... at ``t``: shape (functions, points)."""
     values = np.empty((len(a) + 2, len(t)))
+    _fill_recurrence(t, a, b, values)
+    return values[2:]
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _fill_recurrence(t: NDArray, a: NDArray, b: NDArray, values: NDArray) -> None:
+    """Row k + 1 gets p_k, from p_{-1} = 0 on. Allocating here would be slow to compile."""
     for point in range(len(t)):
-        values[0, point], values[1, point] = 0.0, 1.0
+        values[0, point] = 0.0
+        values[1, point] = 1.0
+    b_before = 0.0
     for k in range(len(a)):
-        before, inverse = b[k - 1] if k else 0.0, 1 / b[k]
+        inverse = 1 / b[k]
         for point in range(len(t)):
             values[k + 2, point] = inverse * (
-                (t[point] - a[k]) * values[k + 1, point] - before * values[k, point]
+                (t[point] - a[k]) * values[k + 1, point] - b_before * values[k, point]
             )
-    return values[2:]
+        b_before = b[k]
