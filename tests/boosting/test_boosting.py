@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from stratauq import ComponentwiseBoosting
 from stratauq.cases.runs import data_dir
-from stratauq.errors import SupportError, TooFewRunsError
+from stratauq.errors import InputError, SupportError, TooFewRunsError
 
 NUMERIC = [f"x{k}" for k in range(1, 7)]
 FITS = {
@@ -71,6 +71,12 @@ def test_effects_add_up_and_importances_find_the_true_inputs():
     total = model.offset_ + sum(model.partial_effect(name, X[name]) for name in X)
     np.testing.assert_allclose(total, model.predict(X))
     assert model.importances_[["x1", "x2", "f"]].sum() > 0.98
+
+
+@pytest.mark.parametrize("setting", [{"quantile": "0.9"}, {"n_folds": 2.5}, {"n_folds": None}])
+def test_a_setting_of_the_wrong_type_is_named(setting):
+    with pytest.raises(InputError, match=f"^{next(iter(setting))} must"):
+        ComponentwiseBoosting(**setting).fit(DATA[NUMERIC], DATA.y)
 
 
 def test_an_unseen_level_and_too_few_runs_are_refused():

@@ -17,7 +17,9 @@ def spline_basis(x: NDArray, low: float, high: float) -> NDArray:
     position = (x - low) / (high - low) * KNOT_INTERVALS
     inside = np.clip(position, 0, KNOT_INTERVALS)
     interval = np.minimum(inside.astype(int), KNOT_INTERVALS - 1)
-    t, beyond = inside - interval, position - inside
+    t = inside - interval
+    beyond = position - inside
+    # 1, t, t^2 and t^3, each plus its slope times the distance beyond the range.
     powers = np.array([np.ones_like(t), t + beyond, t * (t + 2 * beyond), t * t * (t + 3 * beyond)])
     basis = np.zeros((len(x), SPLINE_WIDTH))
     np.put_along_axis(basis, interval[:, None] + np.arange(4), powers.T @ _CUBICS, axis=1)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stratauq.boosting.descent import Loss, Path, boost
 from stratauq.boosting.effects import Line
-from stratauq.boosting.learners import CONSTANT, base_learners
+from stratauq.boosting.learners import CONSTANT, Learners, base_learners
 from stratauq.boosting.stopping import corrected_aic, cross_validated_loss
 from stratauq.errors import ColumnError, InputError, some
 from stratauq.inputs import level_codes, numbers, prediction_table, training_table
@@ -80,21 +80,22 @@ class ComponentwiseBoosting(RegressorMixin, BaseEstimator):
         """Fit to the inputs ``X`` (runs, inputs) and the output ``y`` (runs,)."""
         length = self._checked_length()
         table, y = training_table(self, X, y)
-        names, rate = self.input_names_, float(self.learning_rate)
+        names = self.input_names_
+        rate = float(self.learning_rate)
         self.levels_ = {
             name: sorted(table[name].unique().tolist(), key=str)
             for name, dtype in zip(names, table.dtypes, strict=True)
             if dtype.kind not in "fiu"
         }
-        x = self._encode(table)
+        inputs = self._encode(table)
         n_levels = np.array([len(self.levels_.get(name, ())) for name in names])
         loss = Loss(self.quantile, float(y.std()) if self.scale_steps else 1.0)
 
         def fold(order: NDArray, n_train: int) -> Path:
-            learners = base_learners(x[:, order], n_levels, self.learner, n_train)
+            learners = base_learners(inputs[:, order], n_levels, self.learner, n_train)
             return boost(learners, y[order], n_train, loss, length, rate)
 
-        learners = base_learners(x, n_levels, self.learner, len(y))
+        learners = base_learners(inputs, n_levels, self.learner, len(y))
         path = boost(learners, y, len(y), loss, length, rate)
         self.criterion_ = None
         if self.n_steps == "cv":
@@ -103,7 +104,12 @@ class ComponentwiseBoosting(RegressorMixin, BaseEstimator):
         elif self.n_steps == "aic":
             self.criterion_ = corrected_aic(learners, path, rate)
         self.n_steps_ = length if self.criterion_ is None else int(self.criterion_.argmin())
+        self._read_path(learners, path)
+        return self
 
+    def _read_path(self, learners: Learners, path: Path) -> None:
+        """Set the effects, the selections and the importances from the first ``n_steps_``."""
+        names = self.input_names_
         effects = path.effects(learners, self.n_steps_)
         shift = effects.pop(CONSTANT)(np.zeros(1))[0] if CONSTANT in effects else 0
         self.offset_ = float(path.offset + shift)
@@ -111,15 +117,19 @@ class ComponentwiseBoosting(RegressorMixin, BaseEstimator):
         owners = learners.owners[path.selected[: self.n_steps_]]
         self.selected_ = np.array([*names, "(constant)"], dtype=object)[owners]
         falls = -np.diff(path.training_loss[: self.n_steps_ + 1])
-        falls = np.bincount(owners + 1, falls, len(names) + 1)[1:].clip(0)
-        self.importances_ = pd.Series(falls / (falls.sum() or 1), self.input_names_)
-        return self
+        by_an_input = owners != CONSTANT
+        gains = np.bincount(owners[by_an_input], falls[by_an_input], len(names)).clip(0)
+        self.importances_ = pd.Series(gains / gains.sum() if gains.any() else 0.0, index=names)
 
     def predict(self, X: Any) -> NDArray:
         """The output at each row of ``X``."""
-        x = dict(zip(self._fitted_names(), self._encode(prediction_table(self, X)), strict=True))
-        start = np.full(len(next(iter(x.values()))), self.offset_)
-        return sum((effect(x[name]) for name, effect in self.effects_.items()), start)
+        names = self._fitted_names()
+        inputs = self._encode(prediction_table(self, X))
+        columns = dict(zip(names, inputs, strict=True))
+        predicted = np.full(inputs.shape[1], self.offset_)
+        for name, effect in self.effects_.items():
+            predicted += effect(columns[name])
+        return predicted
 
     def partial_effect(self, name: str, values: ArrayLike) -> NDArray:
         """What input ``name`` adds to the prediction at each of ``values``."""
@@ -127,8 +137,8 @@ class ComponentwiseBoosting(RegressorMixin, BaseEstimator):
             raise ColumnError(
                 f"There is no input {name!r}. They are {some(self.input_names_, 12)}."
             )
-        (x,) = self._encode(pd.DataFrame({name: np.asarray(values)}))
-        return self.effects_[name](x) if name in self.effects_ else np.zeros(len(x))
+        (column,) = self._encode(pd.DataFrame({name: np.asarray(values)}))
+        return self.effects_[name](column) if name in self.effects_ else np.zeros(len(column))
 
     @property
     def coef_(self) -> NDArray:
@@ -150,8 +160,11 @@ class ComponentwiseBoosting(RegressorMixin, BaseEstimator):
         return self.input_names_
 
     def _encode(self, table: pd.DataFrame) -> NDArray:
-        if not self.levels_ and (values := table.to_numpy()).dtype.kind in "fiu":
-            return np.ascontiguousarray(values.T, dtype=float)
+        """Numbers, and the codes of levels: shape (inputs, runs)."""
+        if not self.levels_:
+            values = table.to_numpy()
+            if values.dtype.kind in "fiu":  # all at once, which matters for thousands of inputs
+                return np.ascontiguousarray(values.T, dtype=float)
         return np.array(
             [
                 level_codes(column, self.levels_[name]) if name in self.levels_ else numbers(column)
@@ -164,20 +177,18 @@ class ComponentwiseBoosting(RegressorMixin, BaseEstimator):
         """The steps to run, once the parameters are found usable."""
         length: Any = self.max_steps if self.n_steps in ("cv", "aic") else self.n_steps
         rate, quantile = self.learning_rate, self.quantile
-        rules = {
-            "learner must be 'linear', 'spline' or 'tree'": self.learner
-            in ("linear", "spline", "tree"),
-            f"n_steps must be 'cv', 'aic' or, like max_steps, a count up to {MAX_STEPS:,}": (
-                isinstance(length, Integral) and 0 <= int(length) <= MAX_STEPS
-            ),
-            "learning_rate must be above 0 and at most 1": isinstance(rate, Real) and 0 < rate <= 1,
-            "quantile must lie between 0 and 1": quantile is None or 0 < quantile < 1,
-            "n_folds must be at least 2": self.n_folds >= 2,
-            "n_steps='aic' needs squared error and no trees: use 'cv'": (
-                self.n_steps != "aic" or (quantile is None and self.learner != "tree")
-            ),
-        }
-        for rule, kept in rules.items():
-            if not kept:
-                raise InputError(f"{rule}. Got {self!r}.")
-        return int(length)
+        if self.learner not in ("linear", "spline", "tree"):
+            rule = "learner must be 'linear', 'spline' or 'tree'"
+        elif not (isinstance(length, Integral) and 0 <= int(length) <= MAX_STEPS):
+            rule = f"n_steps must be 'cv', 'aic' or, like max_steps, a count up to {MAX_STEPS:,}"
+        elif not (isinstance(rate, Real) and 0 < rate <= 1):
+            rule = "learning_rate must be above 0 and at most 1"
+        elif not (quantile is None or (isinstance(quantile, Real) and 0 < quantile < 1)):
+            rule = "quantile must lie between 0 and 1"
+        elif not (isinstance(self.n_folds, Integral) and int(self.n_folds) >= 2):
+            rule = "n_folds must be at least 2, and a whole number"
+        elif self.n_steps == "aic" and (quantile is not None or self.learner == "tree"):
+            rule = "n_steps='aic' needs squared error and no trees: use 'cv'"
+        else:
+            return int(length)
+        raise InputError(f"{rule}. Got {self!r}.")

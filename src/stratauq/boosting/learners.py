@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 
 from stratauq.boosting.effects import SPLINE_WIDTH, Effect, Line, Spline, Steps, spline_basis
 
-SPLINE_DF = 4.0
+SPLINE_DF = 4.0  # a spline's degrees of freedom, as in mboost
+# The penalty's logarithm is bisected from 0, with steps that halve from the first to under 1e-12.
+FIRST_STEP, BISECTIONS = 16.0, 46
 CONSTANT = -1  # the owner of the learner that only shifts the fit
 
 _DIFFERENCES = np.diff(np.eye(SPLINE_WIDTH), 2, axis=0)
@@ -47,53 +49,99 @@ class Learners:
     split_on: NDArray
 
 
-def base_learners(x: NDArray, n_levels: NDArray, learner: str, n_train: int) -> Learners:
-    """Learners for ``x`` of shape (inputs, runs), fitted to its first ``n_train`` runs."""
-    train = x[:, :n_train]
+@dataclass(frozen=True)
+class _Block:
+    """Some smoothers of one kind, with fields as in ``Learners``. Each has ``width`` columns."""
+
+    owners: list[int]
+    width: int
+    columns: NDArray
+    effects: list[Callable[[NDArray], Effect]]
+    shrinkage: NDArray
+    gains: NDArray
+
+
+def base_learners(inputs: NDArray, n_levels: NDArray, learner: str, n_train: int) -> Learners:
+    """Learners for ``inputs`` of shape (inputs, runs), fitted to the first ``n_train`` runs."""
+    train = inputs[:, :n_train]
     numeric = (n_levels == 0) & (np.ptp(train, axis=1) > 0)
     stumps = numeric & (learner == "tree")
     splines = numeric & (learner == "spline")
     if splines.any():  # a curve of 4 degrees of freedom needs more than 4 distinct values
-        splines &= np.count_nonzero(np.diff(np.sort(train, axis=1), axis=1), axis=1) >= SPLINE_DF
-    lines = numeric & ~stumps & ~splines
+        n_distinct = 1 + np.count_nonzero(np.diff(np.sort(train, axis=1), axis=1), axis=1)
+        splines &= n_distinct > SPLINE_DF
 
-    effects: list[Callable[[NDArray], Effect]] = []
-    owners, blocks, widths = [], [], []
+    blocks = []
     if not (stumps.any() or splines.any()):  # those can shift the fit themselves
-        owners, widths = [CONSTANT], [1]
-        effects.append(partial(_levels, np.array([n_train**-0.5])))
-        blocks.append(np.full((1, x.shape[1]), n_train**-0.5))
-    centers = train[lines].mean(axis=1)
-    centred = x[lines] - centers[:, None]
-    norms = np.sqrt(np.einsum("ij,ij->i", centred[:, :n_train], centred[:, :n_train]))
-    owners += np.flatnonzero(lines).tolist()
-    widths += [1] * len(norms)
-    effects += [partial(_line, *pair) for pair in zip(centers, norms, strict=True)]
-    blocks.append(centred / norms[:, None])
+        blocks.append(_constant_block(inputs.shape[1], n_train))
+    blocks.append(_line_block(inputs, numeric & ~stumps & ~splines, n_train))
     for owner in np.flatnonzero(n_levels).tolist():
-        members = x[owner] == np.arange(n_levels[owner])[:, None]
-        scales = np.maximum(members[:, :n_train].sum(axis=1), 1) ** -0.5
-        owners.append(owner)
-        widths.append(n_levels[owner])
-        effects.append(partial(_levels, scales))
-        blocks.append(members * scales[:, None])
-    shrinkage = gains = np.ones(sum(widths))
+        blocks.append(_category_block(owner, inputs[owner], n_levels[owner], n_train))
     if splines.any():
-        ranges = list(zip(train[splines].min(axis=1), train[splines].max(axis=1), strict=True))
-        bases = np.array(
-            [spline_basis(v, *ends).T for v, ends in zip(x[splines], ranges, strict=True)]
-        )
-        rotations, sizes, damping = _smoothers(bases[:, :, :n_train])
-        owners += np.flatnonzero(splines).tolist()
-        widths += [SPLINE_WIDTH] * len(ranges)
-        effects += [partial(_spline, *ends, r) for ends, r in zip(ranges, rotations, strict=True)]
-        blocks.append((rotations @ bases).reshape(-1, x.shape[1]))
-        shrinkage = np.append(shrinkage, damping)
-        gains = np.append(gains, damping * (2 - sizes * damping))
-    owners += np.flatnonzero(stumps).tolist()
-    starts = np.cumsum([0, *widths])
+        blocks.append(_spline_block(inputs, splines, n_train))
+    owners = [owner for block in blocks for owner in block.owners]
+    widths = [block.width for block in blocks for _ in block.owners]
     return Learners(
-        np.array(owners), np.concatenate(blocks), starts, shrinkage, gains, effects, x[stumps]
+        owners=np.array(owners + np.flatnonzero(stumps).tolist()),
+        columns=np.concatenate([block.columns for block in blocks]),
+        starts=np.cumsum([0, *widths]),
+        shrinkage=np.concatenate([block.shrinkage for block in blocks]),
+        gains=np.concatenate([block.gains for block in blocks]),
+        effects=[effect for block in blocks for effect in block.effects],
+        split_on=inputs[stumps],
+    )
+
+
+def _unpenalised(
+    owners: list[int], width: int, columns: NDArray, effects: list[Callable[[NDArray], Effect]]
+) -> _Block:
+    """Plain least squares on orthonormal ``columns``."""
+    ones = np.ones(len(columns))
+    return _Block(owners, width, columns, effects, shrinkage=ones, gains=ones)
+
+
+def _constant_block(n_runs: int, n_train: int) -> _Block:
+    scale = n_train**-0.5
+    effect = partial(_levels, np.array([scale]))
+    return _unpenalised([CONSTANT], 1, np.full((1, n_runs), scale), [effect])
+
+
+def _line_block(inputs: NDArray, chosen: NDArray, n_train: int) -> _Block:
+    centers = inputs[chosen, :n_train].mean(axis=1)
+    centred = inputs[chosen] - centers[:, None]
+    norms = np.sqrt(np.einsum("ij,ij->i", centred[:, :n_train], centred[:, :n_train]))
+    return _unpenalised(
+        np.flatnonzero(chosen).tolist(),
+        1,
+        centred / norms[:, None],
+        [partial(_line, center, norm) for center, norm in zip(centers, norms, strict=True)],
+    )
+
+
+def _category_block(owner: int, codes: NDArray, n_levels: int, n_train: int) -> _Block:
+    members = codes == np.arange(n_levels)[:, None]
+    scales = np.maximum(members[:, :n_train].sum(axis=1), 1) ** -0.5  # a fold may lack a level
+    columns = np.where(members, scales[:, None], 0.0)
+    return _unpenalised([owner], n_levels, columns, [partial(_levels, scales)])
+
+
+def _spline_block(inputs: NDArray, chosen: NDArray, n_train: int) -> _Block:
+    train = inputs[chosen, :n_train]
+    ranges = list(zip(train.min(axis=1), train.max(axis=1), strict=True))
+    bases = np.array(
+        [spline_basis(values, *ends).T for values, ends in zip(inputs[chosen], ranges, strict=True)]
+    )
+    rotations, sizes, damping = _smoothers(bases[:, :, :n_train])
+    return _Block(
+        owners=np.flatnonzero(chosen).tolist(),
+        width=SPLINE_WIDTH,
+        columns=(rotations @ bases).reshape(-1, inputs.shape[1]),
+        effects=[
+            partial(_spline, *ends, rotation)
+            for ends, rotation in zip(ranges, rotations, strict=True)
+        ],
+        shrinkage=damping.ravel(),
+        gains=(damping * (2 - sizes * damping)).ravel(),
     )
 
 
@@ -107,12 +155,14 @@ def _smoothers(bases: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     sizes, vectors = np.linalg.eigh(whiten @ grams @ whiten.transpose(0, 2, 1))
     sizes = np.clip(sizes, 0, 1)
     sizes[:, -2:] = 1  # a straight line is not penalised
-    log_penalty, reach = np.zeros((len(bases), 1)), 16.0
-    for _ in range(46):
+    log_penalty = np.zeros((len(bases), 1))
+    step = FIRST_STEP
+    for _ in range(BISECTIONS):
         damping = 1 / (sizes + np.exp(log_penalty) * (1 - sizes))
         kept = sizes * damping
-        log_penalty += reach * np.sign(np.sum(kept * (2 - kept), axis=1, keepdims=True) - SPLINE_DF)
-        reach /= 2
+        freedom = np.sum(kept * (2 - kept), axis=1, keepdims=True)
+        log_penalty += step * np.sign(freedom - SPLINE_DF)
+        step /= 2
     return vectors.transpose(0, 2, 1) @ whiten, sizes, damping
 
 

@@ -9,7 +9,7 @@ from stratauq.boosting.descent import Path
 from stratauq.boosting.learners import Learners
 from stratauq.errors import LimitError, TooFewRunsError
 
-MAX_AIC_RUNS = 3000
+MAX_AIC_RUNS = 3000  # the boosting operator is a matrix of runs by runs
 
 
 def cross_validated_loss(
@@ -31,7 +31,8 @@ def corrected_aic(learners: Learners, path: Path, rate: float) -> NDArray:
     n = learners.columns.shape[1]
     if n > MAX_AIC_RUNS:
         raise LimitError(f"n_steps='aic' is limited to {MAX_AIC_RUNS:,} runs. Use n_steps='cv'.")
-    unfitted, freedom = np.eye(n), np.zeros(len(path.selected) + 1)
+    unfitted = np.eye(n)  # the identity less the boosting operator
+    freedom = np.zeros(len(path.selected) + 1)
     for step, j in enumerate(path.selected, start=1):
         rows = slice(learners.starts[j], learners.starts[j + 1])
         columns = learners.columns[rows]
