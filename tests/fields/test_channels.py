@@ -3,6 +3,7 @@ import pytest
 from scipy import signal
 
 import stratauq as sq
+from stratauq.errors import InputError
 from stratauq.fields import channel_image, connectivity, quilt, variogram
 
 LAGS = [2, 5, 10, 20]
@@ -39,3 +40,16 @@ def test_wells_are_honoured_by_whole_bodies():
             assert (
                 field[i, j] == facies and np.sum(field[i - 1 : i + 2, j - 1 : j + 2] == facies) > 1
             )
+
+
+def test_stripes_have_their_known_statistics_from_lag_zero_on():
+    stripes = np.tile([1, 0], (6, 3))
+    assert variogram(stripes, range(4), axis=1).tolist() == [0, 0.5, 0, 0.5]
+    assert connectivity(stripes, [0, 2], axis=1).tolist() == [1, 0]
+    assert connectivity(stripes, [5], axis=0).tolist() == [1]
+
+
+@pytest.mark.parametrize("lag", [-1, 1.5, 6])
+def test_a_lag_that_the_field_lacks_is_refused(lag):
+    with pytest.raises(InputError, match="from 0 to 5"):
+        variogram(np.eye(6), [lag], axis=0)

@@ -6,6 +6,11 @@ from scipy import ndimage
 
 from stratauq.errors import InputError, require_positive
 
+MOST_SAND = 0.9  # channels overlap, so the last gaps would take very many of them to fill
+GOLDEN_STEP = (5**0.5 - 1) / 2  # positions this far apart, around a circle, leave no wide gap
+# The three waves of a centre line: the ranges of their lengths, in wavelengths, and their sizes.
+SHORTEST_WAVES, LONGEST_WAVES, WAVE_SIZES = (0.7, 1, 2), (1, 1.6, 4), (0.5, 0.7, 0.8)
+
 
 def channel_image(
     shape: tuple[int, int] = (300, 300),
@@ -23,33 +28,48 @@ def channel_image(
     ``proportion`` of the cells. Lengths are in cells.
     """
     require_positive(width=width, wavelength=wavelength, amplitude=amplitude)
-    if not 0 < proportion < 0.9:
-        raise InputError(f"proportion must lie between 0 and 0.9, got {proportion}.")
+    require_proportion(proportion)
     rng = np.random.default_rng(random_state)
-    x, y = np.arange(shape[0])[:, None], np.arange(shape[1])
-    image, position = np.zeros(shape, dtype=bool), rng.random()
-    while image.mean() < proportion - width / shape[1] / 2:
-        position = (position + (5**0.5 - 1) / 2) % 1  # golden steps leave no wide gap
-        frequencies = 2 * np.pi / (wavelength * rng.uniform([0.7, 1, 2], [1, 1.6, 4]))
-        angles = x * frequencies + rng.uniform(0, 2 * np.pi, 3)
-        sizes = amplitude * np.array([0.5, 0.7, 0.8])
-        centre, slope = np.sin(angles) @ sizes, np.cos(angles) @ (sizes * frequencies)
-        offset = (y - position * shape[1] - centre[:, None] + shape[1] / 2) % shape[1] - shape[
-            1
-        ] / 2
+    nx, ny = shape
+    x, y = np.arange(nx)[:, None], np.arange(ny)
+    sizes = amplitude * np.array(WAVE_SIZES)
+    image = np.zeros(shape, dtype=bool)
+    position = rng.random()
+    while image.mean() < proportion - width / ny / 2:  # until within half a channel of it
+        position = (position + GOLDEN_STEP) % 1
+        frequencies = 2 * np.pi / (wavelength * rng.uniform(SHORTEST_WAVES, LONGEST_WAVES))
+        angles = x * frequencies + rng.uniform(0, 2 * np.pi, len(sizes))
+        centre = np.sin(angles) @ sizes
+        slope = np.cos(angles) @ (sizes * frequencies)
+        offset = (y - position * ny - centre[:, None] + ny / 2) % ny - ny / 2  # the image wraps
         image |= np.abs(offset) < width / 2 * np.hypot(1, slope)[:, None]
     return image.astype(np.uint8)
 
 
+def require_proportion(proportion: float) -> None:
+    """Refuse a share of sand that channels cannot fill."""
+    if not 0 < proportion < MOST_SAND:
+        raise InputError(f"proportion must lie between 0 and {MOST_SAND}, got {proportion}.")
+
+
 def variogram(fields: ArrayLike, lags: ArrayLike, axis: int) -> NDArray:
     """Half the mean squared difference at each lag along ``axis`` (0 or 1) of 2-D fields."""
-    values = np.moveaxis(np.asarray(fields, dtype=float), axis - 2, 0)
-    return np.array([np.mean((values[h:] - values[:-h]) ** 2) / 2 for h in np.asarray(lags)])
+    pairs = _lagged(np.asarray(fields, dtype=float), lags, axis)
+    return np.array([np.mean((a - b) ** 2) / 2 for a, b in pairs])
 
 
 def connectivity(fields: ArrayLike, lags: ArrayLike, axis: int, facies: int = 1) -> NDArray:
     """The chance that two cells of ``facies``, a lag apart along ``axis``, are in one body."""
     stack = np.reshape(fields, (-1, *np.shape(fields)[-2:]))
-    bodies = np.moveaxis(np.array([ndimage.label(x == facies)[0] for x in stack]), axis - 2, 0)
-    pairs = ((bodies[h:], bodies[:-h]) for h in np.asarray(lags))
+    bodies = np.array([ndimage.label(x == facies)[0] for x in stack])
+    pairs = _lagged(bodies, lags, axis)
     return np.array([np.mean(a == b, where=(a > 0) & (b > 0)) for a, b in pairs])
+
+
+def _lagged(fields: NDArray, lags: ArrayLike, axis: int) -> list[tuple[NDArray, NDArray]]:
+    """For each lag, the two cells of every pair that lies so far apart."""
+    values = np.moveaxis(fields, axis - 2, 0)
+    size, steps = len(values), np.atleast_1d(lags)
+    if not np.isin(steps, range(size)).all():
+        raise InputError(f"Lags must be whole numbers of cells from 0 to {size - 1}, got {steps}.")
+    return [(values[lag:], values[: size - lag]) for lag in steps.astype(int)]

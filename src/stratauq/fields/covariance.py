@@ -12,7 +12,10 @@ from stratauq.errors import InputError, LimitError
 MAX_DENSE_CELLS = 12_000
 MAX_VALUES = 400_000_000  # modes times cells
 SPARE = 6  # modes found past those asked for, so that equal eigenvalues are seen together
-EQUAL = 1e-8
+EQUAL = 1e-8  # eigenvalues within this share of each other count as one
+MOST_BY_LANCZOS = 1 / 8  # of the modes. Lanczos iteration cannot give a whole spectrum.
+LANCZOS_TOLERANCE = 1e-11
+ROUNDING = 1e-12  # of the largest eigenvalue
 
 
 def correlation_by_lag(shape: tuple[int, ...], steps: NDArray, kind: str, nu: float) -> NDArray:
@@ -33,8 +36,9 @@ def correlation_by_lag(shape: tuple[int, ...], steps: NDArray, kind: str, nu: fl
 
 def leading_modes(by_lag: NDArray, count: int) -> tuple[NDArray, NDArray]:
     """The largest eigenvalues, and their unit eigenvectors as rows."""
-    cells, wanted = by_lag.size, min(count + SPARE, by_lag.size)
-    most_of_them = wanted > cells / 8  # Lanczos iteration cannot give a whole spectrum
+    cells = by_lag.size
+    wanted = min(count + SPARE, cells)
+    most_of_them = wanted > MOST_BY_LANCZOS * cells
     if count * cells > MAX_VALUES or (most_of_them and cells > MAX_DENSE_CELLS):
         raise LimitError(f"{count:,} modes of {cells:,} cells are past the limit. Ask for fewer.")
     values, vectors = _dense(by_lag) if most_of_them else _lanczos(by_lag, wanted)
@@ -48,7 +52,7 @@ def canonical(values: NDArray, modes: NDArray) -> NDArray:
 
     Coordinates then mean the same field on every machine.
     """
-    probes = np.sin(np.arange(1, modes.shape[1] + 1) ** 1.5)
+    probes = np.sin(np.arange(1, modes.shape[1] + 1) ** 1.5)  # fixed, and free of any symmetry
     starts = np.flatnonzero(np.diff(values) < -EQUAL * values[:-1]) + 1
     for group in np.split(modes, starts):
         if len(group) > 1:
@@ -62,22 +66,25 @@ def _dense(by_lag: NDArray) -> tuple[NDArray, NDArray]:
 
 
 def _lanczos(by_lag: NDArray, count: int) -> tuple[NDArray, NDArray]:
-    multiply, cells = _convolution(by_lag), by_lag.size
+    multiply = _convolution(by_lag)
+    cells = by_lag.size
     rng = np.random.default_rng(0)
     values, vectors = np.empty(0), np.empty((cells, 0))
 
     def deflated(x: NDArray) -> NDArray:
         return multiply(x) - vectors @ (values * (x.ravel() @ vectors))
 
-    # One Lanczos run can miss a repeated eigenvalue, so look again in what is left.
-    while True:
+    def largest(how_many: int) -> tuple[NDArray, NDArray]:
         operator = LinearOperator((cells, cells), deflated, dtype=float)
-        found, more = eigsh(
-            operator, 1 if len(values) else count, v0=rng.normal(size=cells), tol=1e-11
-        )
-        if len(values) and found[0] <= np.sort(values)[-count] + 1e-12 * values.max():
-            return values, vectors
+        return eigsh(operator, how_many, v0=rng.normal(size=cells), tol=LANCZOS_TOLERANCE)
+
+    found, more = largest(count)
+    while True:
         values, vectors = np.append(values, found), np.hstack([vectors, more])
+        # One Lanczos run can miss a repeated eigenvalue, so look again in what is left.
+        found, more = largest(1)
+        if found[0] <= np.sort(values)[-count] + ROUNDING * values.max():
+            return values, vectors
 
 
 def _convolution(by_lag: NDArray) -> Callable[[NDArray], NDArray]:
@@ -91,8 +98,7 @@ def _convolution(by_lag: NDArray) -> Callable[[NDArray], NDArray]:
     inside = tuple(map(slice, by_lag.shape))
 
     def multiply(x: NDArray) -> NDArray:
-        return fft.irfftn(spectrum * fft.rfftn(x.reshape(by_lag.shape), padded), padded)[
-            inside
-        ].ravel()
+        product = spectrum * fft.rfftn(x.reshape(by_lag.shape), padded)
+        return fft.irfftn(product, padded)[inside].ravel()
 
     return multiply

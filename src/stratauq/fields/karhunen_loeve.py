@@ -12,6 +12,8 @@ from stratauq.fields.covariance import canonical, correlation_by_lag, leading_mo
 from stratauq.fields.stacks import as_stack
 from stratauq.inputs import Inputs
 
+ROUNDING = 1e-10  # a singular value under this share of the largest is no mode
+
 
 class KarhunenLoeve:
     """field = mean + sum over k of sqrt(eigenvalue_k) coordinate_k mode_k.
@@ -77,12 +79,14 @@ class KarhunenLoeve:
         stack, shape = as_stack(fields)
         mean = stack.mean(axis=0, dtype=float)
         _, singular, modes = np.linalg.svd(np.nan_to_num(stack - mean), full_matrices=False)
-        rank = int(np.sum(singular > 1e-10 * singular[0]))
+        rank = int(np.sum(singular > ROUNDING * singular[0]))
         if not rank:
             raise InputError("The fields are all identical, so they have no modes.")
-        values, count = singular[:rank] ** 2 / (len(stack) - 1), _count(n_modes, rank)
+        values = singular[:rank] ** 2 / (len(stack) - 1)
+        count = _count(n_modes, rank)
         self = cls.__new__(cls)
-        self.mean, self.eigenvalues = mean.reshape(shape), values[:count]
+        self.mean = mean.reshape(shape)
+        self.eigenvalues = values[:count]
         self.energy = values[:count] / values.sum()
         self.modes = canonical(values, modes[:rank])[:count].reshape(-1, *shape)
         return self
@@ -103,7 +107,8 @@ class KarhunenLoeve:
 
     def transform(self, fields: ArrayLike) -> NDArray:
         """The coordinates of one field, or of each of several."""
-        values, axes = np.asarray(fields, dtype=float), self.mean.ndim
+        values = np.asarray(fields, dtype=float)
+        axes = self.mean.ndim
         if values.shape[-axes:] != self.mean.shape:
             raise InputError(f"Fields must have the shape {self.mean.shape}, got {values.shape}.")
         anomalies = np.where(np.isnan(self.mean), 0, values - self.mean)
@@ -114,8 +119,8 @@ class KarhunenLoeve:
 
 
 def _count(n_modes: int | None, available: int) -> int:
-    if n_modes is not None and not (
-        isinstance(n_modes, int | np.integer) and 0 < n_modes <= available
-    ):
+    if n_modes is None:
+        return available
+    if not (isinstance(n_modes, int | np.integer) and 0 < n_modes <= available):
         raise InputError(f"n_modes must be a whole number from 1 to {available}, got {n_modes!r}.")
-    return n_modes or available
+    return n_modes

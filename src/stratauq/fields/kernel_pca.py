@@ -1,7 +1,7 @@
 """``KernelPCA``: a few coordinates for fields that are far from Gaussian."""
 
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +15,8 @@ from stratauq.fields.stacks import as_stack, blocks_of, squared_distances
 
 MAX_FIELDS = 10_000
 MAX_ITERATIONS = 2000
+TOLERANCE = 1e-9  # in a pre-image's weights
+ROUNDING = 1e-9  # an eigenvalue under this share of the largest is no component
 
 
 class KernelPCA(TransformerMixin, BaseEstimator):
@@ -50,12 +52,13 @@ class KernelPCA(TransformerMixin, BaseEstimator):
         self.n_components = n_components
         self.width = width
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Find the components of the fields ``X``."""
         stack, shape = as_stack(X)
         require_few_enough(len(stack))
         self.fit_distances(squared_distances(blocks_of(stack)))
-        self.fields_, self.shape_, self.n_features_in_ = stack.copy(), shape, stack.shape[1]
+        self.fields_, self.shape_ = stack.copy(), shape
+        self.n_features_in_ = stack.shape[1]
         return self
 
     def fit_distances(self, squares: NDArray) -> Self:
@@ -76,19 +79,20 @@ class KernelPCA(TransformerMixin, BaseEstimator):
         subset = (max(n - int(wanted), 0), n - 1) if by_count else None
         values, vectors = linalg.eigh(centred, subset_by_index=subset, overwrite_a=True)
         values, vectors = values[::-1], vectors[:, ::-1]
-        count = int(np.sum(values > 1e-9 * values[0]))
+        count = int(np.sum(values > ROUNDING * values[0]))
         if not by_count:
             count = min(count, int(np.searchsorted(np.cumsum(values), wanted * total)) + 1)
-        self.n_components_, self.eigenvalues_ = count, values[:count]
+        self.n_components_ = count
+        self.eigenvalues_ = values[:count]
         self.explained_variance_ratio_ = values[:count] / total
         self.scores_ = svd_flip(vectors[:, :count], None)[0] * np.sqrt(values[:count])
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> NDArray:
+    def fit_transform(self, X: ArrayLike, y: object = None) -> NDArray:
         """Fit, and return the components of ``X``."""
         return self.fit(X).scores_.copy()
 
-    def transform(self, X: Any) -> NDArray:
+    def transform(self, X: ArrayLike) -> NDArray:
         """The components of any fields on the training grid."""
         check_is_fitted(self, "fields_")
         stack, shape = as_stack(X, at_least=1)
@@ -124,7 +128,7 @@ class KernelPCA(TransformerMixin, BaseEstimator):
             pulls = expansion * self._kernel(to_each - to_each.min(axis=1, keepdims=True))
             move = pulls / pulls.sum(axis=1, keepdims=True) - weights
             weights += move / 2  # the full step can oscillate
-            if np.abs(move).max() < 1e-9:
+            if np.abs(move).max() < TOLERANCE:
                 return (weights @ self.fields_).reshape(-1, *self.shape_)
         raise ConvergenceError("No pre-image was found: the components are far from any field's.")
 

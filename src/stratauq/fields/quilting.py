@@ -10,7 +10,7 @@ from stratauq.errors import InputError
 
 MAX_FACIES = 32
 CANDIDATES = 6000  # patches looked at for each place. A random subset keeps realizations varied.
-WELL_WEIGHT = 100_000
+WELL_WEIGHT = 100_000  # mismatched cells that a wrong facies at a well costs: more than a patch has
 SERVO = 0.04  # mismatched cells that a patch may cost for each cell of surplus facies it avoids
 
 
@@ -41,21 +41,31 @@ def quilt(
         raise InputError(f"The training image must be 2-D, with 2 to {MAX_FACIES} facies, no NaN.")
     if not 0 < 2 * overlap <= patch < min(values.shape):
         raise InputError(f"Choose 0 < 2 overlap <= patch < {min(values.shape)}, the image's size.")
-    rng, stride = np.random.default_rng(random_state), patch - overlap
+    rng = np.random.default_rng(random_state)
+    stride = patch - overlap
     # A random shift keeps the seams from falling in the same cells in every realization.
     shift = rng.integers(stride, size=2)
-    counts = np.maximum(1, -(-(np.add(shape, shift) - overlap) // stride))
-    known = np.empty((len(wells or {}), 3), dtype=np.int64)
-    for row, (cell, value) in zip(known, (wells or {}).items(), strict=True):
-        if value not in facies or not all(0 <= i < n for i, n in zip(cell, shape, strict=True)):
-            raise InputError(f"The well at {cell} must lie in {shape}, in a facies of {facies}.")
-        row[:] = *(cell + shift), facies.searchsorted(value)
+    counts = np.ceil((np.add(shape, shift) - overlap) / stride).astype(int).clip(1)
+    known = _well_codes(wells or {}, shape, facies)
+    known[:, :2] += shift
     codes = np.ascontiguousarray(facies.searchsorted(values), dtype=np.uint8)
     canvas = np.zeros(counts * stride + overlap, dtype=np.uint8)
     corners = rng.integers(np.subtract(codes.shape, patch - 1), size=(*counts, CANDIDATES, 2))
     _lay(canvas, codes, _patch_surplus(codes, patch), corners, known, patch, overlap)
     canvas[known[:, 0], known[:, 1]] = known[:, 2]  # where wells are too dense for any patch
     return facies[canvas[shift[0] : shift[0] + shape[0], shift[1] : shift[1] + shape[1]]]
+
+
+def _well_codes(
+    wells: Mapping[tuple[int, int], int], shape: tuple[int, int], facies: NDArray
+) -> NDArray:
+    """A row for each well: its i, its j, and the place of its value in ``facies``."""
+    known = np.empty((len(wells), 3), dtype=np.int64)
+    for row, (cell, value) in zip(known, wells.items(), strict=True):
+        if value not in facies or not all(0 <= i < n for i, n in zip(cell, shape, strict=True)):
+            raise InputError(f"The well at {cell} must lie in {shape}, in a facies of {facies}.")
+        row[:] = *cell, facies.searchsorted(value)
+    return known
 
 
 def _patch_surplus(codes: NDArray, patch: int) -> NDArray:
@@ -81,20 +91,23 @@ def _lay(
     patch: int,
     overlap: int,
 ) -> None:
-    stride, drift = patch - overlap, 0
+    stride = patch - overlap
+    drift = 0  # the surplus of the patches laid so far
     for row in range(corners.shape[0]):
         for column in range(corners.shape[1]):
             top, left = row * stride, column * stride
             place = canvas[top : top + patch, left : left + patch]
-            above, beside = overlap * (row > 0), overlap * (column > 0)
+            above = overlap if row > 0 else 0
+            beside = overlap if column > 0 else 0
             lowest, best = np.inf, corners[row, column, 0]
             for corner in corners[row, column]:
                 i, j = corner
                 # Empty patches match each other best, and would crowd out the rarer facies.
                 cost = SERVO * (abs(drift + surplus[i, j]) - abs(drift) + patch**2)
                 for x, y, code in wells:
-                    if 0 <= x - top < patch and 0 <= y - left < patch:
-                        cost += WELL_WEIGHT * (image[i + x - top, j + y - left] != code)
+                    covered = 0 <= x - top < patch and 0 <= y - left < patch
+                    if covered and image[i + x - top, j + y - left] != code:
+                        cost += WELL_WEIGHT
                 for x in range(patch):
                     if cost >= lowest:
                         break

@@ -4,18 +4,19 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_array
 
 from stratauq.errors import InputError
 
-BLOCK_VALUES = 4_000_000
+BLOCK_VALUES = 4_000_000  # in memory at a time
 SAME = 1e-5  # squared distances under this share of the mean are rounding
 
 
-def as_stack(fields: Any, at_least: int = 2) -> tuple[NDArray, tuple[int, ...]]:
+def as_stack(fields: ArrayLike, at_least: int = 2) -> tuple[NDArray, tuple[int, ...]]:
     """``fields`` with shape (realizations, cells), and the shape of one."""
-    if isinstance(fields, list | tuple) and len(shapes := set(map(np.shape, fields))) > 1:
+    shapes = set(map(np.shape, fields)) if isinstance(fields, list | tuple) else set()
+    if len(shapes) > 1:
         raise InputError(f"The fields have unequal shapes, {sorted(shapes)}. Put them on one grid.")
     try:
         values = check_array(
@@ -26,7 +27,8 @@ def as_stack(fields: Any, at_least: int = 2) -> tuple[NDArray, tuple[int, ...]]:
     stack = values.reshape(len(values), -1)
     if stack.dtype.kind == "f" and not np.isfinite(stack.sum(axis=1)).all():
         inactive = np.isnan(stack).all(axis=0)
-        if (unusable := ~(np.isfinite(stack) | inactive)).any():
+        unusable = ~(np.isfinite(stack) | inactive)
+        if unusable.any():
             row, cell = np.argwhere(unusable)[0]
             raise InputError(
                 f"Field {row} is NaN or infinite at "
