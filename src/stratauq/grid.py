@@ -1,4 +1,4 @@
-"""A rectangular grid as a network: pore volumes at the cells, transmissibilities at the faces."""
+"""A grid as a network: pore volumes at the cells, transmissibilities at the faces."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +10,7 @@ from scipy import sparse
 from stratauq.errors import InputError, LimitError, require_positive
 
 MAX_CELLS = 4_000_000
+GRADING = 0.5  # a coarse block's size grows as its distance from a well, to this power
 
 
 @dataclass(frozen=True)
@@ -34,37 +35,25 @@ class Network:
 
 def connect(pore_volumes: NDArray, one: NDArray, other: NDArray, links: NDArray) -> Network:
     """The network of any list of links. Those between the same two cells are added up."""
-    real, cells = (one != other) & (links > 0), len(pore_volumes)
+    cells = len(pore_volumes)
+    real = (one != other) & (links > 0)
     first, second = np.minimum(one, other)[real], np.maximum(one, other)[real]
     pairs = sparse.csr_array((links[real], (first, second)), (cells, cells)).tocoo()
     return Network(pore_volumes, (pairs.row.astype(int), pairs.col.astype(int)), pairs.data)
 
 
 @dataclass(frozen=True)
-class Grid:
-    """Cell [i, j] has the number i ny + j. Faces across x come first, then faces across y.
-
-    Attributes
-    ----------
-    pore_volumes
-        Shape (cells,), in m3.
-    transmissibilities
-        Shape (faces,), in m3: flux times viscosity over the drop in pressure.
-    """
+class Grid(Network):
+    """A rectangular network. Cell [i, j] has the number i ny + j. Faces across x come first."""
 
     shape: tuple[int, int]
-    pore_volumes: NDArray
-    transmissibilities: NDArray
 
-    @property
-    def faces(self) -> tuple[NDArray, NDArray]:
-        """The two cells of each face. A positive flux runs from the first to the second."""
-        return _faces(self.shape)
-
-    @property
-    def network(self) -> Network:
-        """The same cells and faces, without their shape."""
-        return Network(self.pore_volumes, self.faces, self.transmissibilities)
+    @classmethod
+    def of(cls, pore_volumes: NDArray, across_x: NDArray, across_y: NDArray) -> "Grid":
+        """From maps of the cells (nx, ny) and of the faces, (nx - 1, ny) and (nx, ny - 1)."""
+        nx, ny = pore_volumes.shape
+        transmissibilities = np.concatenate([across_x, across_y], axis=None)
+        return cls(pore_volumes.ravel(), _faces((nx, ny)), transmissibilities, (nx, ny))
 
     def outflow(self, flux: NDArray) -> NDArray:
         """The net flux out of each cell."""
@@ -93,17 +82,23 @@ def rectangular_grid(
     """
     dx, dy, width = cell_size
     require_positive(cell_length=dx, cell_width=dy, cell_thickness=width, anisotropy=anisotropy)
-    fractions = np.asarray(porosity, dtype=float)
-    if fractions.shape not in ((), permeability.shape):
-        raise InputError(f"Give one porosity, or a map of shape {permeability.shape}.")
-    if not np.all((fractions > 0) & (fractions <= 1)):
-        raise InputError("Porosity must be above 0 and at most 1: give a fraction, not percent.")
+    fractions = checked_porosity(porosity, permeability.shape)
     along_x, along_y = edges or tuple(np.arange(n + 1) for n in permeability.shape)
-    volumes = np.broadcast_to(fractions * dx * dy * width, permeability.shape)
+    volumes = fractions * dx * dy * width
     volumes = np.add.reduceat(np.add.reduceat(volumes, along_x[:-1]), along_y[:-1], axis=1)
     across_x = _conductances(permeability, along_x, along_y) * dy * width / dx
     across_y = _conductances(permeability.T, along_y, along_x).T * anisotropy * dx * width / dy
-    return Grid(volumes.shape, volumes.ravel(), np.concatenate([across_x, across_y], axis=None))
+    return Grid.of(volumes, across_x, across_y)
+
+
+def checked_porosity(porosity: ArrayLike, shape: tuple[int, ...]) -> NDArray:
+    """One porosity, or a map of them, as a map of ``shape``."""
+    fractions = np.asarray(porosity, dtype=float)
+    if fractions.shape not in ((), shape):
+        raise InputError(f"Give one porosity, or a map of shape {shape}.")
+    if not np.all((fractions > 0) & (fractions <= 1)):
+        raise InputError("Porosity must be above 0 and at most 1: give a fraction, not percent.")
+    return np.broadcast_to(fractions, shape)
 
 
 def checked_permeability(permeability_md: ArrayLike) -> NDArray:
@@ -116,7 +111,8 @@ def checked_permeability(permeability_md: ArrayLike) -> NDArray:
         )
     if field.size > MAX_CELLS:
         raise LimitError(f"{field.size:,} cells are past the limit of {MAX_CELLS:,}. Coarsen them.")
-    if (unusable := ~((field > 0) & (field < np.inf))).any():
+    unusable = ~(np.isfinite(field) & (field > 0))
+    if unusable.any():
         cell = np.argwhere(unusable)[0].tolist()
         raise InputError(
             f"Permeability must be positive and finite, but is not in {unusable.sum()} cells, such "
@@ -127,8 +123,9 @@ def checked_permeability(permeability_md: ArrayLike) -> NDArray:
 
 def graded_edges(n_cells: int, n_blocks: int, fine_at: list[int]) -> NDArray:
     """The edges of about ``n_blocks`` blocks, which shrink to one cell at each of ``fine_at``."""
+    require_positive(blocks=n_blocks)
     distance = np.abs(np.arange(n_cells)[:, None] - fine_at).min(axis=1)
-    effort = np.concatenate([[0], np.cumsum((1 + distance) ** -0.5)])
+    effort = np.concatenate([[0], np.cumsum((1 + distance) ** -GRADING)])
     edges = np.interp(np.linspace(0, effort[-1], n_blocks + 1), effort, np.arange(n_cells + 1))
     return np.union1d(edges.round().astype(int), np.add.outer(fine_at, [0, 1]))
 
@@ -151,6 +148,7 @@ def _conductances(permeability: NDArray, along: NDArray, across: NDArray) -> NDA
 
 @cache
 def _faces(shape: tuple[int, int]) -> tuple[NDArray, NDArray]:
+    """The same arrays for every grid of one shape, so that they can share a linear system."""
     cells = np.arange(shape[0] * shape[1]).reshape(shape)
     first = np.concatenate([cells[:-1], cells[:, :-1]], axis=None)
     return first, np.concatenate([cells[1:], cells[:, 1:]], axis=None)

@@ -59,3 +59,8 @@ def test_unusable_permeability_is_named(bad):
 def test_impossible_saturations_are_refused():
     with pytest.raises(InputError, match="impossible"):
         sq.flow.Corey(initial=0.6, residual=0.5)
+
+
+def test_a_negative_number_of_blocks_is_named():
+    with pytest.raises(InputError, match="blocks"):
+        sq.flow.waterflood(np.ones((4, 4)), blocks=-1)

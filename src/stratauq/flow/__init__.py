@@ -2,15 +2,12 @@
 
 from stratauq.flow.curves import Corey
 from stratauq.flow.decks import deck_saturation, run_deck
-from stratauq.flow.engine import CAPILLARY, INTERVALS
 from stratauq.flow.five_spot import Flood, waterflood
 from stratauq.flow.fluids import Fluids
 from stratauq.flow.injection import Injection, co2_injection
 from stratauq.flow.storage import Aquifer, Storage, co2_storage
 
 __all__ = [
-    "CAPILLARY",
-    "INTERVALS",
     "Aquifer",
     "Corey",
     "Flood",

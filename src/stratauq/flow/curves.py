@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from stratauq.errors import InputError, require_positive
 from stratauq.flow.engine import CAPILLARY, SATURATIONS, connected, lookup, mobilities
@@ -13,6 +13,15 @@ from stratauq.units import BAR, CENTIPOISE
 
 PORE_SIZE_INDEX = 2.0  # Brooks and Corey's lambda
 DRIEST = 0.02  # capillary pressure stops rising at this effective saturation, short of infinity
+MOST_IMMOBILE = 0.99  # of the pores. The tables must have a few rows in which both fluids flow.
+
+
+class CellValues(NamedTuple):
+    """The curves in each cell. ``mobilities`` has a row for each fluid, the invading one first."""
+
+    mobilities: NDArray
+    capillary: NDArray
+    connected: NDArray
 
 
 class Curves(NamedTuple):
@@ -20,6 +29,10 @@ class Curves(NamedTuple):
 
     table: NDArray
     land: float
+
+    def at(self, saturations: NDArray, peaks: NDArray) -> CellValues:
+        """Read the curves in cells that have these saturations, and once had the ``peaks``."""
+        return CellValues(*_read(self.table[None], self.land, saturations, peaks))
 
 
 @dataclass(frozen=True)
@@ -60,7 +73,7 @@ class Corey:
         if not 0 <= self.entry_pressure_bar < np.inf:
             raise InputError(f"entry_pressure_bar cannot be {self.entry_pressure_bar}: use >= 0.")
         fractions = np.array([self.initial, self.residual, self.max_trapped])
-        if not (np.all(fractions >= 0) and fractions.sum() < 0.99):
+        if not (np.all(fractions >= 0) and fractions.sum() < MOST_IMMOBILE):
             raise InputError(
                 "These saturations are impossible: initial, residual and max_trapped must be "
                 f"fractions that leave room for flow, but are {fractions.tolist()}."
@@ -71,18 +84,26 @@ class Corey:
         """C in Land's S_trapped = S_peak / (1 + C S_peak); infinite if nothing is trapped."""
         return 1 / self.max_trapped - 1 / (1 - self.residual) if self.max_trapped else np.inf
 
+    def capillary_pressure(self, saturation: ArrayLike) -> NDArray:
+        """The invading fluid's pressure above the resident's, in Pa, at its ``saturation``."""
+        wetting = DRIEST + (1 - DRIEST) * (1 - self._effective(saturation))
+        return self.entry_pressure_bar * BAR * (wetting ** (-1 / PORE_SIZE_INDEX) - 1)
+
     def curves(self, viscosity_cp: float, resident_viscosity_cp: float) -> Curves:
         """The tables that the simulators read."""
-        invaded = np.clip((SATURATIONS - self.initial) / (1 - self.initial - self.residual), 0, 1)
+        invaded = self._effective(SATURATIONS)
         invading = self.end_point * invaded**self.exponent / viscosity_cp
         resident = self.resident_end_point * (1 - invaded) ** self.resident_exponent
-        shape = (DRIEST + (1 - DRIEST) * (1 - invaded)) ** (-1 / PORE_SIZE_INDEX) - 1
         columns = (
             invading / CENTIPOISE,
             resident / (resident_viscosity_cp * CENTIPOISE),
-            self.entry_pressure_bar * BAR * shape,
+            self.capillary_pressure(SATURATIONS),
         )
         return Curves(np.column_stack(columns), self.land)
+
+    def _effective(self, saturation: ArrayLike) -> NDArray:
+        mobile_range = 1 - self.initial - self.residual
+        return np.clip((np.asarray(saturation) - self.initial) / mobile_range, 0, 1)
 
 
 # A solute moves as a fluid whose share of the flow is its share of the volume.
@@ -90,12 +111,13 @@ SOLUTE = Corey(1, 1).curves(1, 1)
 
 
 @numba.njit(cache=True)
-def evaluate(curves: Curves, saturations: NDArray, peaks: NDArray) -> NDArray:
-    """Four rows: the two mobilities, the capillary pressure, and the connected saturation."""
-    table, land = curves.table[None], curves.land
-    values = np.empty((4, len(saturations)))
+def _read(
+    table: NDArray, land: float, saturations: NDArray, peaks: NDArray
+) -> tuple[NDArray, NDArray, NDArray]:
+    n_cells = len(saturations)
+    both, capillary, free = np.empty((2, n_cells)), np.empty(n_cells), np.empty(n_cells)
     for cell, saturation in enumerate(saturations):
-        values[0, cell], _, values[1, cell], _ = mobilities(table, 0, land, saturation, peaks[cell])
-        values[2, cell] = lookup(table, 0, CAPILLARY, saturation)[0]
-        values[3, cell] = connected(saturation, peaks[cell], land)[0]
-    return values
+        both[0, cell], _, both[1, cell], _ = mobilities(table, 0, land, saturation, peaks[cell])
+        capillary[cell] = lookup(table, 0, CAPILLARY, saturation)[0]
+        free[cell] = connected(saturation, peaks[cell], land)[0]
+    return both, capillary, free

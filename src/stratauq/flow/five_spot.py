@@ -1,6 +1,7 @@
 """A waterflood between two opposite corners: a quarter of a five-spot pattern."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from stratauq.errors import require_positive
 from stratauq.flow.curves import Corey
 from stratauq.flow.engine import Model, Reservoir, Sources
-from stratauq.grid import checked_permeability, graded_edges, rectangular_grid
+from stratauq.grid import Grid, checked_permeability, graded_edges, rectangular_grid
 from stratauq.units import BAR, CENTIPOISE, DAY, MILLIDARCY
 
-BREAKTHROUGH_CUT = 0.01
 STEPS_PER_PORE_VOLUME = 400
 FEWEST_STEPS = 120
+LEAD = 0.5  # the flux is extrapolated to the middle of the steps that share it
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Flood:
         Water saturation, and pressure above the producer's, with the field's shape.
     """
 
+    BREAKTHROUGH_CUT: ClassVar[float] = 0.01
+
     pvi: NDArray
     days: NDArray
     water_cut: NDArray
@@ -41,10 +44,11 @@ class Flood:
     def breakthrough_pvi(self) -> float:
         """When the water cut reaches 1%; NaN if it does not."""
         cut, pvi = np.append(0, self.water_cut), np.append(0, self.pvi)
-        if not (after := np.argmax(cut >= BREAKTHROUGH_CUT)):
+        if cut.max() < self.BREAKTHROUGH_CUT:
             return np.nan
+        after = np.argmax(cut >= self.BREAKTHROUGH_CUT)
         around = slice(after - 1, after + 1)
-        return float(np.interp(BREAKTHROUGH_CUT, cut[around], pvi[around]))
+        return float(np.interp(self.BREAKTHROUGH_CUT, cut[around], pvi[around]))
 
     @property
     def breakthrough_days(self) -> float:
@@ -97,33 +101,39 @@ def waterflood(
         n_steps = max(FEWEST_STEPS, round(STEPS_PER_PORE_VOLUME * pvi))
     require_positive(n_steps=n_steps, steps_per_pressure=steps_per_pressure)
     corey = corey or Corey()
-    curves = corey.curves(water_viscosity_cp, oil_viscosity_cp)
     edges = None
     if blocks:
         along_x, along_y = (graded_edges(n, blocks, [0, n - 1]) for n in field.shape)
         edges = along_x, along_y
     grid = rectangular_grid(field * MILLIDARCY, porosity, cell_size_m, edges=edges)
-    volumes, rate = grid.pore_volumes, rate_m3_per_day / DAY
-    dt = pvi * volumes.sum() / (rate * n_steps)
+    model = Model.level(grid, corey.curves(water_viscosity_cp, oil_viscosity_cp).table)
+    n_cells = len(grid.pore_volumes)
+    reservoir = Reservoir(model, np.zeros(n_cells), np.full(n_cells, corey.initial))
 
-    rates, anchors, at_rest = np.zeros((3, len(volumes)))
-    rates[0], rates[-1] = rate, -rate
-    # The rates balance, so an anchor of any strength holds the producer at zero.
-    anchors[-1] = grid.transmissibilities.max() / CENTIPOISE
-    wells, model = Sources(rates, anchors), Model.level(grid.network, curves.table)
-    reservoir, cuts = Reservoir(model, at_rest, np.full(len(volumes), corey.initial)), []
-    for done in range(0, n_steps, steps_per_pressure):
+    rate = rate_m3_per_day / DAY
+    wells = _corner_wells(grid, rate)
+    dt = pvi * grid.pore_volumes.sum() / (rate * n_steps)
+    cuts = []
+    for stride, done in enumerate(range(0, n_steps, steps_per_pressure)):
         steps = np.full(min(steps_per_pressure, n_steps - done), dt)
-        states = reservoir.advance(wells, steps, lead=0.5 if done > steps_per_pressure else 0.0)
+        states = reservoir.advance(wells, steps, lead=LEAD if stride > 1 else 0.0)
         cuts += [state.fractions[-1] for state in states]
-    water_cut, saturation = np.array(cuts), reservoir.state.saturation
+    water_cut = np.array(cuts)
+    saturation = reservoir.state.saturation
     pressure = reservoir.solve_pressure(wells, dt, saturation).pressure
-    elapsed = np.arange(1, n_steps + 1)
     return Flood(
         pvi=np.linspace(0, pvi, n_steps + 1)[1:],
-        days=elapsed * dt / DAY,
+        days=np.arange(1, n_steps + 1) * dt / DAY,
         water_cut=water_cut,
         oil_rate=rate_m3_per_day * (1 - water_cut),
         saturation=saturation.reshape(grid.shape),
         pressure_bar=pressure.reshape(grid.shape) / BAR,
     )
+
+
+def _corner_wells(grid: Grid, rate: float) -> Sources:
+    rates, anchors = np.zeros((2, len(grid.pore_volumes)))
+    rates[0], rates[-1] = rate, -rate
+    # The rates balance, so an anchor of any strength holds the producer at zero.
+    anchors[-1] = grid.transmissibilities.max() / CENTIPOISE
+    return Sources(rates, anchors)

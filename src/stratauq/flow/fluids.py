@@ -22,5 +22,7 @@ class Fluids:
     density_gain: float = 10.9
 
     def __post_init__(self) -> None:
-        may_be_zero = ("solubility", "density_gain")
-        require_positive(**{k: v for k, v in vars(self).items() if v or k not in may_be_zero})
+        for name, value in vars(self).items():
+            may_be_zero = name in ("solubility", "density_gain")
+            if not (may_be_zero and value == 0):
+                require_positive(**{name: value})

@@ -12,6 +12,8 @@ from stratauq.flow.fluids import Fluids
 from stratauq.grid import checked_permeability, graded_edges, rectangular_grid
 from stratauq.units import BAR, DAY, MILLIDARCY, TONNE, YEAR
 
+STEP_GRADING = 1.5  # time goes as the step's number to this power: pressure rises fastest at first
+
 
 @dataclass(frozen=True)
 class Injection:
@@ -53,7 +55,8 @@ def co2_injection(
     field = checked_permeability(permeability_md)
     require_positive(years=years, tonnes_per_year=tonnes_per_year, n_steps=n_steps)
     require_positive(compressibility_per_bar=compressibility_per_bar)
-    corey, fluids = corey or Corey(residual=0.3), fluids or Fluids()
+    corey = corey or Corey(residual=0.3)
+    fluids = fluids or Fluids()
     curves = corey.curves(fluids.co2_viscosity_cp, fluids.brine_viscosity_cp)
     along_x, along_y = (
         graded_edges(n, blocks, [n // 2]) if blocks else np.arange(n + 1) for n in field.shape
@@ -63,13 +66,19 @@ def co2_injection(
     i, j = (along.searchsorted(along[-1] // 2) for along in edges)
     well = i * grid.shape[1] + j
 
-    rates, nothing = np.zeros((2, len(grid.pore_volumes)))
+    model = Model.level(grid, curves.table, compressibility_per_bar / BAR)
+    pressure, saturation, rates, anchors = np.zeros((4, len(grid.pore_volumes)))
+    reservoir = Reservoir(model, pressure, saturation)
     rates[well] = tonnes_per_year * TONNE / YEAR / fluids.co2_density
-    model = Model.level(grid.network, curves.table, compressibility_per_bar / BAR)
-    reservoir, injector = Reservoir(model, nothing, nothing), Sources(rates, nothing)
-    times = years * YEAR * np.linspace(0, 1, n_steps + 1) ** 1.5
-    build_up = [reservoir.advance(injector, dt)[0].pressure[well] for dt in np.diff(times)[:, None]]
-    maps = reservoir.state.pressure / BAR, reservoir.state.saturation
+    injector = Sources(rates, anchors)
+    times = years * YEAR * np.linspace(0, 1, n_steps + 1) ** STEP_GRADING
+    build_up = []
+    for dt in np.diff(times):
+        reservoir.advance(injector, np.array([dt]))
+        build_up.append(reservoir.state.pressure[well])
     return Injection(
-        times[1:] / DAY, np.array(build_up) / BAR, *(x.reshape(grid.shape) for x in maps)
+        days=times[1:] / DAY,
+        build_up_bar=np.array(build_up) / BAR,
+        pressure_bar=reservoir.state.pressure.reshape(grid.shape) / BAR,
+        saturation=reservoir.state.saturation.reshape(grid.shape),
     )

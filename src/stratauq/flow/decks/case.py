@@ -35,6 +35,7 @@ def set_up(deck: Deck, grid: str | Path | None) -> tuple[Case, Geometry, list[st
     schedule, left_out = read_schedule(deck, geometry)
     pressure, saturation = initial_state(deck, geometry, rocks, fluids)
     curves, pvt = engine_tables(deck, rocks, fluids, pressure)
-    kinds, regions = geometry.regions["SATNUM"], geometry.regions["PVTNUM"]
-    model = Model(geometry.network, curves, pvt, kinds, regions, geometry.depths)
+    model = Model(
+        geometry.network, curves, pvt, geometry.rock_types, geometry.pvt_regions, geometry.depths
+    )
     return Case(model, pressure, saturation, schedule), geometry, deck.left_out + left_out

@@ -18,20 +18,20 @@ def initial_state(
     if deck.find("EQUIL") is None:
         return _listed(deck, geometry, "PRESSURE"), _listed(deck, geometry, "SWAT")
     pressure, saturation = np.zeros((2, len(geometry.places)))
-    regions = geometry.regions
     for region, record in enumerate(deck.find("EQUIL")):
         equil = items(record)
         # Item 9 asks for the mean over slices of each cell, or with 0 for the value at its centre.
         slices = max(2 * abs(equil["OIP_INIT"]), 1)
         offsets = (np.arange(slices) + 0.5) / slices - 0.5
-        inside = np.flatnonzero(regions["EQLNUM"] == region)
-        for kind in np.unique(regions["SATNUM"][inside]):
-            cells = inside[regions["SATNUM"][inside] == kind]
-            levels, where = np.unique(
-                geometry.depths[cells] + 1j * geometry.thicknesses[cells], return_inverse=True
-            )
-            depths = levels.real + levels.imag * offsets[:, None]
-            state = _at_rest(depths, equil, rocks[kind], *fluids[regions["PVTNUM"][inside[0]]])
+        inside = np.flatnonzero(geometry.equilibrium_regions == region)
+        for kind in np.unique(geometry.rock_types[inside]):
+            cells = inside[geometry.rock_types[inside] == kind]
+            # Cells of one depth and thickness are solved once. As complex numbers they sort fast.
+            pairs = geometry.depths[cells] + 1j * geometry.thicknesses[cells]
+            distinct, where = np.unique(pairs, return_inverse=True)
+            depths = distinct.real + distinct.imag * offsets[:, None]
+            water, oil = fluids[geometry.pvt_regions[inside[0]]]
+            state = _at_rest(depths, equil, rocks[kind], water, oil)
             pressure[cells], saturation[cells] = (values.mean(axis=0)[where] for values in state)
     return pressure, saturation
 
@@ -68,6 +68,7 @@ def _listed(deck: Deck, geometry: Geometry, name: str) -> NDArray:
     arrays = deck.state.field_props()
     if name not in arrays:
         raise refusal(f"it has neither EQUIL nor {name}")
-    if len(values := arrays.get_double_array(name)) != len(geometry.places):
+    values = arrays.get_double_array(name)
+    if len(values) != len(geometry.places):
         raise refusal(f"it lists {name} for cells that the simulator removes, and has no EQUIL")
     return np.array(values)

@@ -65,9 +65,19 @@ def refusal(reason: str) -> InputError:
 
 def screen(sections: dict[str, list[str]]) -> list[str]:
     """Sentences on the keywords, by section, that are left out. Some are refused instead."""
-    present = {
-        name for section, names in sections.items() if section != "SUMMARY" for name in names
-    }
+    sections = {section: names for section, names in sections.items() if section != "SUMMARY"}
+    _require_oil_and_water({name for names in sections.values() for name in names})
+    _require_known_controls(sections.get("SCHEDULE", []))
+    left_out = []
+    for section, names in sections.items():
+        for name in dict.fromkeys(names):
+            only_divides_reports = section == "REGIONS" and name.startswith("FIP")
+            if name not in FOLLOWED and not only_divides_reports:
+                left_out.append(f"The proxy leaves out {name}, in the {section} section.")
+    return left_out
+
+
+def _require_oil_and_water(present: set[str]) -> None:
     for name, what in OTHER_MODELS.items():
         if name in present:
             raise refusal(f"it {what} ({name})")
@@ -77,18 +87,12 @@ def screen(sections: dict[str, list[str]]) -> list[str]:
         )
     if not {"OIL", "WATER"} <= present:
         raise refusal("it lacks the phase OIL or WATER")
-    left_out = []
-    for section, names in sections.items():
-        unknown = [name for name in dict.fromkeys(names) if name not in FOLLOWED]
-        if section == "REGIONS":  # any FIP array only divides up the reports
-            unknown = [name for name in unknown if not name.startswith("FIP")]
-        if section == "SCHEDULE":  # the INIT file knows nothing of later changes to the grid
-            controls = [name for name in unknown if name not in NOT_CONTROLS]
-            controls += sorted(set(names) & {*_GEOMETRY.split(), *EDITS})
-            if controls:
-                raise refusal(f"it does not follow {', '.join(controls)} in the schedule")
-        if section != "SUMMARY":
-            left_out += [
-                f"The proxy leaves out {name}, in the {section} section." for name in unknown
-            ]
-    return left_out
+
+
+def _require_known_controls(schedule: list[str]) -> None:
+    known = FOLLOWED | NOT_CONTROLS
+    controls = [name for name in dict.fromkeys(schedule) if name not in known]
+    # The INIT file knows nothing of later changes to the grid.
+    controls += sorted(set(schedule) & {*_GEOMETRY.split(), *EDITS})
+    if controls:
+        raise refusal(f"it does not follow {', '.join(controls)} in the schedule")

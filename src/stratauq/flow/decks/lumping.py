@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from stratauq.flow.decks.case import Case
 from stratauq.flow.decks.geometry import Geometry
-from stratauq.flow.engine import History, Numerics, Perforations, Period
+from stratauq.flow.engine import TINY, History, Numerics, Perforations, Period
 from stratauq.grid import connect
 
 FEWEST_CELLS = 5_000  # a smaller model runs in a fraction of a second as it is
@@ -29,25 +29,27 @@ STRAIGHTEST = 0.02  # the furthest that lumped curves move toward straight lines
 def coarsened(case: Case, geometry: Geometry) -> tuple[Case, int]:
     """The coarsest lumping that passes, and how many layers it joins: 1 for the case itself."""
     layers = geometry.shape[2]
-    small, busy = len(case.pressure) < FEWEST_CELLS, len(case.schedule.periods) > MOST_PERIODS
+    small = len(case.pressure) < FEWEST_CELLS
+    busy = len(case.schedule.periods) > MOST_PERIODS
     if small or busy or layers < FEWEST_LAYERS:
         return case, 1
     fine = _sketch(case)
     while layers >= FEWEST_LAYERS:
-        rough = _sketch(coarse := lumped(case, geometry, layers))
-        if difference(fine, rough) < TOLERANCE:
+        coarse = _lumped(case, geometry, layers)
+        rough = _sketch(coarse)
+        if _difference(fine, rough) < TOLERANCE:
             return _with_segregation(coarse, _oil(fine), _oil(rough)), layers
         layers = (layers + 1) // 2
     return case, 1
 
 
-def difference(fine: History, coarse: History) -> float:
+def _difference(fine: History, coarse: History) -> float:
     """The largest relative change, at any time, in any well's oil, liquid or pressure."""
     totals, others = (history.volumes.cumsum(axis=0) for history in (fine, coarse))
     changes = [np.abs(coarse.bottom_hole - fine.bottom_hole).max() / fine.mean_pressure.max()]
     for exact, rough in ((totals[:, 1], others[:, 1]), (totals.sum(axis=1), others.sum(axis=1))):
         sizes = np.abs(exact).max(axis=0)
-        scale = np.maximum(sizes, SMALL_WELL * sizes.mean()) + 1e-30
+        scale = np.maximum(sizes, SMALL_WELL * sizes.mean()) + TINY
         changes.append((np.abs(rough - exact) / scale).max())
     return max(changes)
 
@@ -69,11 +71,9 @@ def _with_segregation(coarse: Case, wanted: float, found: float) -> Case:
     if wanted <= found:
         return coarse
     gain = _oil(_sketch(_straightened(coarse, STRAIGHTEST))) - found
-    return (
-        _straightened(coarse, STRAIGHTEST * (wanted - found) / gain)
-        if gain > wanted - found
-        else coarse
-    )
+    if gain <= wanted - found:  # the loss is more than segregation can explain
+        return coarse
+    return _straightened(coarse, STRAIGHTEST * (wanted - found) / gain)
 
 
 def _straightened(case: Case, share: float) -> Case:
@@ -86,9 +86,10 @@ def _straightened(case: Case, share: float) -> Case:
     return replace(case, model=replace(case.model, curves=curves))
 
 
-def lumped(case: Case, geometry: Geometry, layers: int) -> Case:
+def _lumped(case: Case, geometry: Geometry, layers: int) -> Case:
     """Join the cells of one rock and fluid in each column, ``layers`` at a time."""
-    model, (first, second) = case.model, case.model.network.faces
+    model = case.model
+    first, second = model.network.faces
     nx, ny, nz = geometry.shape
     layer, column = np.divmod(geometry.places, nx * ny)
     labels = model.rock_types, model.pvt_regions, layer // layers, column
@@ -100,11 +101,11 @@ def lumped(case: Case, geometry: Geometry, layers: int) -> Case:
         return np.bincount(blocks, model.network.pore_volumes * values) / volumes
 
     # Up and down, the way between two blocks is longer than that between their nearest cells.
-    levels, links = mean(layer), model.network.transmissibilities.copy()
+    levels = mean(layer)
+    links = model.network.transmissibilities.copy()
     stacked = np.flatnonzero((column[first] == column[second]) & (blocks[first] != blocks[second]))
-    links[stacked] /= np.abs(levels[blocks[first[stacked]]] - levels[blocks[second[stacked]]]).clip(
-        1
-    )
+    distances = np.abs(levels[blocks[first[stacked]]] - levels[blocks[second[stacked]]])
+    links[stacked] /= np.maximum(distances, 1)
     coarse = replace(
         model,
         network=connect(volumes, blocks[first], blocks[second], links),
@@ -113,10 +114,10 @@ def lumped(case: Case, geometry: Geometry, layers: int) -> Case:
         depths=mean(model.depths).round(6),  # so that a level layer stays exactly level
     )
     cells, wells = case.schedule.perforations
-    pairs, joined = np.unique(wells * len(volumes) + blocks[cells], return_inverse=True)
+    perforations, joined = Perforations.distinct(blocks[cells], wells, len(volumes))
     schedule = replace(
         case.schedule,
-        perforations=Perforations(pairs % len(volumes), pairs // len(volumes)),
+        perforations=perforations,
         periods=[
             Period(replace(controls, factors=np.bincount(joined, controls.factors)), times)
             for controls, times in case.schedule.periods

@@ -10,11 +10,21 @@ from stratauq.units import ATMOSPHERE, BAR, DAY
 
 RATES = ("WRAT", "ORAT", "LRAT", "RESV")  # in the order of ``Controls.rate_limits``
 HIGHEST_PRESSURE = 6895 * BAR  # an injector's default limit
+CONTROLS = ("WCONPROD", "WCONINJE", "WCONHIST", "WCONINJH")
+WELL_KEYWORDS = (*CONTROLS, "WELTARG", "WELSPECS", "WEFAC", "WTEST")
 
 
 @dataclass
 class Orders:
-    """What the keywords so far ask of one well, in SI. ``observed`` is set in a history."""
+    """What the keywords so far ask of one well, in SI.
+
+    Attributes
+    ----------
+    observed, voidage
+        In a history: the rates of water and oil, and whether their reservoir volume is the limit.
+    last
+        The keyword that last set the well's controls.
+    """
 
     limits: dict[str, float] = field(default_factory=dict)
     pressure: float = ATMOSPHERE
@@ -32,45 +42,55 @@ class Ledger:
     """The wells' orders, as the schedule's records change them."""
 
     def __init__(self, units: Units) -> None:
-        self.units, self.history_mode = units, "NONE"
+        self.units = units
+        self.history_mode = "NONE"
         self.orders: dict[str, Orders] = {}
         self.lists: dict[str, set[str]] = {}
 
     def enter(self, keyword: str, record: Any) -> None:
         """Apply one record. Those of other keywords are the parser's business."""
-        rules = {
-            "WCONPROD": self._produce,
-            "WCONINJE": self._inject,
-            "WCONHIST": self._produce_as_observed,
-            "WCONINJH": self._inject_as_observed,
-            "WELTARG": self._retarget,
-        }
         if keyword == "WLIST":
             self._list(record[0].value, record[1].value, record[2].get_data_list())
         elif keyword == "WHISTCTL":
-            self.history_mode, at_limit = items(record).values()
-            if at_limit == "YES":
-                raise refusal("WHISTCTL ends the run at a pressure limit")
-            for name, orders in self.orders.items():
-                if orders.last == "WCONHIST" and self.history_mode != "NONE":
-                    self._match(name, orders, self.history_mode)
-        elif keyword in (*rules, "WELSPECS", "WEFAC", "WTEST"):
-            values, pattern = items(record), record[0].value
+            self._set_history_mode(*items(record).values())
+        elif keyword in WELL_KEYWORDS:
+            pattern, values = record[0].value, items(record)
             if keyword == "WELSPECS" and not self._wells(pattern):
                 self.orders[pattern] = Orders(dict.fromkeys(RATES, 0.0))
             for name in self._wells(pattern):
-                orders = self.orders[name]
-                if keyword == "WELSPECS":
-                    orders.crossflow = values["CROSSFLOW"] != "NO"
-                    orders.shuts_in = values["AUTO_SHUTIN"] != "STOP"
-                elif keyword == "WTEST":
-                    orders.retested = "P" in (values["REASON"] or "")
-                elif keyword == "WEFAC":
-                    orders.uptime = values["EFFICIENCY_FACTOR"]
-                else:
-                    rules[keyword](name, orders, values)
-                    orders.renewed = True
-                    orders.last = orders.last if keyword == "WELTARG" else keyword
+                self._apply(keyword, name, values)
+
+    def _apply(self, keyword: str, name: str, values: dict[str, Any]) -> None:
+        orders = self.orders[name]
+        match keyword:
+            case "WELSPECS":
+                orders.crossflow = values["CROSSFLOW"] != "NO"
+                orders.shuts_in = values["AUTO_SHUTIN"] != "STOP"
+            case "WTEST":
+                orders.retested = "P" in (values["REASON"] or "")
+            case "WEFAC":
+                orders.uptime = values["EFFICIENCY_FACTOR"]
+            case "WELTARG":
+                self._retarget(name, orders, values)
+                orders.renewed = True
+            case "WCONPROD":
+                self._produce(name, orders, values)
+            case "WCONINJE":
+                self._inject(name, orders, values)
+            case "WCONHIST":
+                self._produce_as_observed(name, orders, values)
+            case "WCONINJH":
+                self._inject_as_observed(name, orders, values)
+        if keyword in CONTROLS:
+            orders.last, orders.renewed = keyword, True
+
+    def _set_history_mode(self, mode: str, ends_at_limit: str) -> None:
+        if ends_at_limit == "YES":
+            raise refusal("WHISTCTL ends the run at a pressure limit")
+        self.history_mode = mode
+        for name, orders in self.orders.items():
+            if orders.last == "WCONHIST" and mode != "NONE":
+                self._match(name, orders, mode)
 
     def _produce(self, name: str, orders: Orders, values: dict[str, Any]) -> None:
         _require(name, values["CMODE"], (*RATES, "BHP", None), values["THP"])
@@ -105,19 +125,23 @@ class Ledger:
         _require(name, mode, (*RATES, "BHP"))
         water, oil = orders.observed or (0.0, 0.0)
         rates = {"WRAT": water, "ORAT": oil, "LRAT": water + oil}
-        orders.limits, orders.voidage = {mode: rates[mode]} if mode in rates else {}, mode == "RESV"
+        orders.limits = {mode: rates[mode]} if mode in rates else {}
+        orders.voidage = mode == "RESV"
 
     def _inject_as_observed(self, name: str, orders: Orders, values: dict[str, Any]) -> None:
         _require_water(name, values["TYPE"])
         if orders.last != "WCONINJH" or not orders.limits:
             orders.pressure = HIGHEST_PRESSURE
         rate = self._rate(name, values["RATE"] or 0)
-        orders.limits, orders.observed, orders.voidage = {"WRAT": rate}, (rate, 0.0), False
+        orders.limits = {"WRAT": rate}
+        orders.observed, orders.voidage = (rate, 0.0), False
         if values["CMODE"] == "BHP":
-            orders.limits, orders.pressure = {}, values["BHP"]
+            orders.limits = {}
+            orders.pressure = values["BHP"]  # no UDQ can replace this one, so it is in SI
 
     def _retarget(self, name: str, orders: Orders, values: dict[str, Any]) -> None:
-        _require(name, mode := values["CMODE"], (*RATES, "BHP", "GRAT"))
+        mode = values["CMODE"]
+        _require(name, mode, (*RATES, "BHP", "GRAT"))
         if values["NEW_VALUE"] is None:
             raise refusal(f"WELTARG gives well {name} no value")
         if mode == "BHP":
@@ -160,8 +184,10 @@ def _number(name: str, value: float | str) -> float:
 
 
 def _require(name: str, mode: str | None, known: tuple[str | None, ...], thp: Any = None) -> None:
-    if mode not in known or thp:
-        raise refusal(f"well {name} is under {'THP' if thp else mode} control")
+    if thp:
+        raise refusal(f"well {name} is under THP control")
+    if mode not in known:
+        raise refusal(f"well {name} is under {mode} control")
 
 
 def _require_water(name: str, phase: str) -> None:

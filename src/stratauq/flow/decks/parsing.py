@@ -35,7 +35,8 @@ class Units(NamedTuple):
         return CENTIPOISE * self.volume / (DAY * self.pressure)
 
 
-METRIC, FIELD = Units(1.0, BAR, 1.0, "BARSA", "SM3"), Units(FOOT, PSI, BARREL, "PSIA", "STB")
+METRIC = Units(1.0, BAR, 1.0, "BARSA", "SM3")
+FIELD = Units(FOOT, PSI, BARREL, "PSIA", "STB")
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,14 @@ class Deck:
     @property
     def start(self) -> pd.Timestamp:
         """The first day. The parser's own dates shift with the machine's summer time."""
-        return DEFAULT_START if self.find("START") is None else _date(self.find("START")[0])
+        keyword = self.find("START")
+        return DEFAULT_START if keyword is None else _date(keyword[0])
 
     @property
     def times(self) -> NDArray:
         """Zero, and then the end of each report step, in seconds."""
-        times, start = [0.0], self.start
+        start = self.start
+        times = [0.0]
         for keyword in self.sections.get("SCHEDULE", []):
             if keyword.name == "DATES":
                 times += [(_date(record) - start).total_seconds() for record in keyword]
@@ -65,9 +68,14 @@ class Deck:
                 times += list(times[-1] + np.cumsum(keyword[0][0].get_SI_data_list()))
         return np.array(times)
 
+    @property
+    def keywords(self) -> list[Any]:
+        """Those of all sections, in order."""
+        return [keyword for section in self.sections.values() for keyword in section]
+
     def find(self, name: str) -> Any:
         """The last keyword of this name, or None."""
-        found = [word for words in self.sections.values() for word in words if word.name == name]
+        found = [keyword for keyword in self.keywords if keyword.name == name]
         return found[-1] if found else None
 
     def require(self, *names: str) -> Any:
@@ -101,7 +109,8 @@ def read_deck(path: Path) -> Deck:
     sections: dict[str, list[Any]] = {}
     section = SECTIONS[0]
     for keyword in parsed:
-        section = keyword.name if keyword.name in SECTIONS else section
+        if keyword.name in SECTIONS:
+            section = keyword.name
         sections.setdefault(section, []).append(keyword)
     left_out = screen({name: list(_names(words)) for name, words in sections.items()})
     with _parser_errors(path):
@@ -116,13 +125,7 @@ def items(record: Any) -> dict[str, Any]:
 
     Numbers are in SI, but for those that a UDQ could replace, which stay in the deck's units.
     """
-    values: dict[str, Any] = {}
-    for item in record:
-        if not item.valid or (item.is_uda() and item.defaulted):
-            values[item.name()] = None
-        else:
-            values[item.name()] = _value(item)
-    return values
+    return {item.name(): _value(item) for item in record}
 
 
 def _date(record: Any) -> pd.Timestamp:
@@ -132,14 +135,13 @@ def _date(record: Any) -> pd.Timestamp:
 
 
 def _value(item: Any) -> Any:
+    if not item.valid or (item.is_uda() and item.defaulted):
+        return None
     if not item.is_double():
         return item.value
     try:
         return item.get_SI(0)
-    except (
-        ValueError,
-        RuntimeError,
-    ):  # it has no unit, or one that depends on the rest of the record
+    except (ValueError, RuntimeError):  # no unit, or one that depends on the rest of the record
         return item.get_raw(0)
 
 

@@ -1,5 +1,6 @@
 """A deck's curves of rock and fluids, as the engine's tables."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,6 +14,9 @@ PRESSURE_ROWS = 400
 PRESSURE_SPAN = 4.0  # times the highest initial pressure. Straight lines continue the table.
 LEAST_COMPRESSIBILITY = 1e-12  # per Pa, 1/400 of water's: it gives a sealed block a pressure
 API_WATER = 1000.0  # kg/m3
+LEAST_RELPERM = 1e-9  # oil's, where neither fluid flows: a fractional flow needs some mobility
+
+OfPressure = Callable[[NDArray], NDArray]
 
 
 class RockType(NamedTuple):
@@ -29,8 +33,8 @@ class RockType(NamedTuple):
 class Liquid:
     """1/B and 1/(B viscosity) against pressure, and the density at the surface."""
 
-    shrinkage: Any
-    fluidity: Any
+    shrinkage: OfPressure
+    fluidity: OfPressure
     surface_density: float
 
     def density(self, pressure: NDArray) -> NDArray:
@@ -53,21 +57,19 @@ def rock_types(deck: Deck) -> list[RockType]:
 def liquids(deck: Deck) -> list[tuple[Liquid, Liquid]]:
     """Water and oil, for each PVTNUM."""
     waters = [_slightly_compressible(*row) for row in _rows(deck.require("PVTW"))]
-    if (keyword := deck.require("PVDO", "PVCDO")).name == "PVCDO":
+    keyword = deck.require("PVDO", "PVCDO")
+    if keyword.name == "PVCDO":
         oils = [_slightly_compressible(*row) for row in _rows(keyword)]
     else:
         oils = [
             (_straight(p, 1 / factor), _straight(p, 1 / (factor * viscosity)))
             for p, factor, viscosity in _tables(deck, "PVDO", "BO", "MUO")
         ]
-    densities = _rows(keyword := deck.require("DENSITY", "GRAVITY"))
-    if keyword.name == "GRAVITY":
-        densities = [
-            [API_WATER * 141.5 / (131.5 + row[0]), API_WATER * row[1]] for row in densities
-        ]
     return [
-        (Liquid(*water, density[1]), Liquid(*oil, density[0]))
-        for water, oil, density in zip(waters, oils, densities, strict=True)
+        (Liquid(*water, water_density), Liquid(*oil, oil_density))
+        for water, oil, (water_density, oil_density) in zip(
+            waters, oils, _densities(deck), strict=True
+        )
     ]
 
 
@@ -77,14 +79,14 @@ def engine_tables(
     """The engine's curves and PVT, which refer to the mean of the initial ``pressure``."""
     reference = pressure.mean()
     pressures = np.linspace(0, PRESSURE_SPAN * pressure.max(), PRESSURE_ROWS)
-    compaction = [[0.0, 0.0]] if deck.find("ROCK") is None else _rows(deck.find("ROCK"))
+    keyword = deck.find("ROCK")
+    compaction = [[0.0, 0.0]] if keyword is None else _rows(keyword)
     # The curves hold the first region's viscosities, and the factors whatever differs from them.
     mobility = [liquid.fluidity(reference) / liquid.shrinkage(reference) for liquid in fluids[0]]
     tables = []
     for region, pair in enumerate(fluids):
         datum, compressibility = compaction[min(region, len(compaction) - 1)]
-        growth = max(compressibility, LEAST_COMPRESSIBILITY) * (pressures - datum)
-        columns = [1 + growth + growth**2 / 2]
+        columns = [_growth(max(compressibility, LEAST_COMPRESSIBILITY), pressures - datum)]
         columns += [liquid.shrinkage(pressures) / liquid.shrinkage(reference) for liquid in pair]
         columns += [
             liquid.fluidity(pressures) / (liquid.shrinkage(reference) * usual)
@@ -96,11 +98,23 @@ def engine_tables(
         for rock in rocks
     ]
     return np.array(curves), Pvt(
-        np.array(tables),
-        pressures[1],
-        np.array([[liquid.density(reference) for liquid in pair] for pair in fluids]),
-        np.array([[1 / liquid.shrinkage(reference) for liquid in pair] for pair in fluids]),
+        table=np.array(tables),
+        spacing=pressures[1],
+        densities=np.array([[liquid.density(reference) for liquid in pair] for pair in fluids]),
+        volume_factors=np.array(
+            [[1 / liquid.shrinkage(reference) for liquid in pair] for pair in fluids]
+        ),
     )
+
+
+def _densities(deck: Deck) -> list[tuple[float, float]]:
+    """Of water and of oil at the surface, for each PVTNUM."""
+    keyword = deck.require("DENSITY", "GRAVITY")
+    rows = _rows(keyword)
+    if keyword.name == "DENSITY":
+        return [(water, oil) for oil, water, *_ in rows]
+    # Water is given as a specific gravity, and oil in degrees API, which this defines.
+    return [(API_WATER * water, API_WATER * 141.5 / (131.5 + api)) for api, water, *_ in rows]
 
 
 def _rock_type(
@@ -111,7 +125,7 @@ def _rock_type(
     gap = SATURATIONS[1] * (1 - 1e-6)
     krw[sw[water <= 0].max(initial=0) + gap > SATURATIONS] = 0
     kro[oil_sw[oil <= 0].min(initial=1) - gap < SATURATIONS] = 0
-    kro[krw + kro == 0] = 1e-9
+    kro[krw + kro == 0] = LEAST_RELPERM
     return RockType(krw, kro, np.interp(SATURATIONS, sw, capillary), sw[0], sw[-1])
 
 
@@ -120,7 +134,8 @@ def _tables(deck: Deck, name: str, *columns: str) -> list[NDArray]:
     tables: list[NDArray] = []
     evaluate = deck.state.tables().evaluate
     for region, record in enumerate(deck.require(name)):
-        if not (knots := record[0].get_SI_data_list()[:: len(columns) + 1]):
+        knots = record[0].get_SI_data_list()[:: len(columns) + 1]
+        if not knots:  # an empty record repeats the one before
             tables.append(tables[-1])
             continue
         values = [[evaluate(name, region, column, x) for x in knots] for column in columns]
@@ -139,18 +154,20 @@ def _rows(keyword: Any) -> list[list[float]]:
 
 def _slightly_compressible(
     datum: float, factor: float, compressibility: float, viscosity: float, viscosibility: float
-) -> tuple[Any, Any]:
-    def growth(rate: float, pressure: NDArray) -> NDArray:
-        x = rate * (pressure - datum)
-        return 1 + x + x**2 / 2
-
+) -> tuple[OfPressure, OfPressure]:
     return (
-        lambda p: growth(compressibility, p) / factor,
-        lambda p: growth(compressibility - viscosibility, p) / (factor * viscosity),
+        lambda p: _growth(compressibility, p - datum) / factor,
+        lambda p: _growth(compressibility - viscosibility, p - datum) / (factor * viscosity),
     )
 
 
-def _straight(x: NDArray, y: NDArray) -> Any:
+def _growth(compressibility: float, rise: NDArray) -> NDArray:
+    """The exponential to second order, which is how the deck's format defines a compressibility."""
+    exponent = compressibility * rise
+    return 1 + exponent + exponent**2 / 2
+
+
+def _straight(x: NDArray, y: NDArray) -> OfPressure:
     """Straight lines through points, continued past the ends."""
 
     def line(at: NDArray) -> NDArray:

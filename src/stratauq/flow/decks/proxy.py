@@ -48,11 +48,10 @@ def run_deck(
     parsed = read_deck(Path(deck))
     case, geometry, left_out = set_up(parsed, grid)
     blocks = watched_blocks(parsed, geometry)
-    case, layers = (
-        (case, 1) if blocks else coarsened(case, geometry)
-    )  # a block's own values are lost
-    if layers > 1:
-        left_out.append(LUMPED)
+    if not blocks:  # lumping would lose a block's own values
+        case, layers = coarsened(case, geometry)
+        if layers > 1:
+            left_out.append(LUMPED)
     table = summary(parsed, case.schedule, case.run(watch=tuple(blocks.values())), list(blocks))
     table.attrs |= {"shape": geometry.shape, "left_out": left_out + missing_vectors(parsed, table)}
     if out is not None:
@@ -80,13 +79,10 @@ def deck_saturation(
     """
     parsed = read_deck(Path(deck))
     start, last = parsed.start, parsed.times[-1]
-    end = start + pd.Timedelta(seconds=last)
     moments = np.asarray(at, dtype=object)
-    times = tuple(
-        float(x) * DAY if isinstance(x, Real) else (pd.Timestamp(x) - start).total_seconds()
-        for x in moments.ravel()
-    )
+    times = tuple(_seconds(moment, start) for moment in moments.ravel())
     if not all(0 <= time <= last for time in times):
+        end = start + pd.Timedelta(seconds=last)
         raise InputError(
             f"The deck runs for {last / DAY:g} days, from {start:%Y-%m-%d} to {end:%Y-%m-%d}. "
             f"Ask for times within that, not {at}."
@@ -95,3 +91,9 @@ def deck_saturation(
     fields = np.full((len(times), np.prod(geometry.shape)), np.nan)
     fields[:, geometry.places] = case.run(snapshots=times).saturations.clip(0, 1)
     return fields.reshape(*moments.shape, *geometry.shape[::-1]).swapaxes(-1, -3)
+
+
+def _seconds(moment: Moment, start: pd.Timestamp) -> float:
+    if isinstance(moment, Real):
+        return float(moment) * DAY
+    return (pd.Timestamp(moment) - start).total_seconds()

@@ -11,7 +11,8 @@ class Bore:
     """The perforations of all wells, given the well and the depth of each."""
 
     def __init__(self, wells: NDArray, depths: NDArray) -> None:
-        self.wells, self.depths, self.downward = wells, depths, np.lexsort((depths, wells))
+        self.wells, self.depths = wells, depths
+        self.downward = np.lexsort((depths, wells))
 
     def heads(self, datums: NDArray, inflows: NDArray, densities: NDArray) -> NDArray:
         """The pressure at each perforation above that at its well's datum.
@@ -30,14 +31,17 @@ def _heads(
     inflows: NDArray,
     densities: NDArray,
 ) -> NDArray:
-    mass, volume, heads = np.zeros(len(datums)), np.zeros(len(datums)), np.empty(len(wells))
-    mixtures, head, depth = densities.copy(), np.zeros(len(datums)), datums.copy()
+    mass, volume = np.zeros(len(datums)), np.zeros(len(datums))
+    mixtures = densities.copy()
     for k in downward[::-1]:
         mass[wells[k]] += inflows[k] * densities[k]
         volume[wells[k]] += inflows[k]
         if volume[wells[k]] > 0:
             mixtures[k] = mass[wells[k]] / volume[wells[k]]
+    heads = np.empty(len(wells))
+    head, depth = np.zeros(len(datums)), datums.copy()  # of each well, as far down as we have come
     for k in downward:
         head[wells[k]] += GRAVITY * mixtures[k] * (depths[k] - depth[wells[k]])
-        heads[k], depth[wells[k]] = head[wells[k]], depths[k]
+        heads[k] = head[wells[k]]
+        depth[wells[k]] = depths[k]
     return heads

@@ -6,13 +6,49 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from stratauq.grid import Network
 from stratauq.units import GRAVITY
 
 AJAR = 1e-6  # of a cell's mobility. It keeps open a face that both fluids are flowing away from.
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+class FaceTerms(NamedTuple):
+    """By face: the total flux, its rise for each Pa more of a drop in pressure, and the buoyancy.
+
+    Buoyancy is the pressure with which gravity drives the invading fluid past the resident one.
+    """
+
+    flux: NDArray
+    conductances: NDArray
+    buoyancy: NDArray
+
+    def flux_after(self, rise: NDArray, faces: tuple[NDArray, NDArray]) -> NDArray:
+        """The flux once each node's pressure has risen by this much."""
+        first, second = faces
+        return self.flux + self.conductances * (rise[first] - rise[second])
+
+
 def darcy(
+    network: Network,
+    depths: NDArray,
+    pressure: NDArray,
+    mobilities: NDArray,
+    densities: NDArray,
+    capillary: NDArray,
+    n_perforations: int = 0,
+) -> FaceTerms:
+    """Each fluid has the mobility of the cell that it leaves.
+
+    The network's faces are followed by zeros for the perforations, which their wells fill in.
+    """
+    terms = FaceTerms(*np.zeros((3, len(network.transmissibilities) + n_perforations)))
+    cells = depths, pressure, mobilities, densities, capillary
+    _darcy(*network.faces, network.transmissibilities, *cells, *terms)
+    return terms
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _darcy(
     first: NDArray,
     second: NDArray,
     transmissibilities: NDArray,
@@ -21,25 +57,24 @@ def darcy(
     mobilities: NDArray,
     densities: NDArray,
     capillary: NDArray,
-    values: NDArray,
+    flux: NDArray,
+    conductances: NDArray,
+    buoyancy: NDArray,
 ) -> None:
-    """Fill the rows of ``values`` with each face's conductance, total flux and buoyancy.
-
-    Each fluid has the mobility of the cell that it leaves. Buoyancy is the pressure with which
-    gravity drives the invading fluid past the resident one.
-    """
     for face in range(len(first)):
         a, b = np.uint64(first[face]), np.uint64(second[face])
-        drop, descent = pressure[a] - pressure[b], 0.5 * GRAVITY * (depths[b] - depths[a])
+        drop = pressure[a] - pressure[b]
+        descent = 0.5 * GRAVITY * (depths[b] - depths[a])
         weight = descent * (densities[0, a] + densities[0, b])
         resident_weight = descent * (densities[1, a] + densities[1, b])
-        push, resident_push = drop + weight + capillary[a] - capillary[b], drop + resident_weight
+        push = drop + weight + capillary[a] - capillary[b]
+        resident_push = drop + resident_weight
         invading = mobilities[0, a if push >= 0 else b]
         resident = mobilities[1, a if resident_push >= 0 else b]
         total = max(invading + resident, AJAR * (mobilities[0, a] + mobilities[1, a]))
-        values[0, face] = transmissibilities[face] * total
-        values[1, face] = transmissibilities[face] * (invading * push + resident * resident_push)
-        values[2, face] = weight - resident_weight
+        conductances[face] = transmissibilities[face] * total
+        flux[face] = transmissibilities[face] * (invading * push + resident * resident_push)
+        buoyancy[face] = weight - resident_weight
 
 
 @numba.njit(cache=True, nogil=True)
@@ -89,8 +124,8 @@ def routes(
     """Arrange the ``flux`` by node. The faces with a positive entry in ``links`` are driven."""
     if links is None or buoyancy is None:
         links = buoyancy = np.zeros(0)
-    listed = _by_node(*faces, flux, withdrawal, links, buoyancy)
-    return Routes(_downstream(*listed[:3]), *listed)
+    starts, targets, rates, *rest = _by_node(*faces, flux, withdrawal, links, buoyancy)
+    return Routes(_downstream(starts, targets, rates), starts, targets, rates, *rest)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -102,6 +137,7 @@ def _by_node(
     links: NDArray,
     buoyancy: NDArray,
 ) -> tuple[NDArray, NDArray, NDArray, NDArray, NDArray, NDArray, NDArray]:
+    """A counting sort of the faces. Filling a list moves its entry in ``ends`` on to the next."""
     ends = np.zeros(2 * len(withdrawal) + 2, np.uint32)
     for face, rate in enumerate(flux):
         if face < len(links) and links[face] > 0:
@@ -111,17 +147,21 @@ def _by_node(
             ends[2 * (first[face] if rate > 0 else second[face]) + 2] += 1
     for k in range(1, len(ends)):
         ends[k] += ends[k - 1]
-    size, outflow = ends[-1], withdrawal.copy()
-    targets, rates, extra = np.empty(size, np.uint32), np.empty(size), size if len(links) else 0
+    size = ends[-1]
+    targets, rates = np.empty(size, np.uint32), np.empty(size)
+    extra = size if len(links) else 0
     twins, entry_links, lifts = np.empty(extra, np.uint32), np.empty(extra), np.empty(extra)
+    outflow = withdrawal.copy()
     for face, rate in enumerate(flux):
         a, b = first[face], second[face]
         if face < len(links) and links[face] > 0:
             here, there = ends[2 * a + 2], ends[2 * b + 2]
             ends[2 * a + 2] += 1
             ends[2 * b + 2] += 1
-            targets[here], twins[here], rates[here], lifts[here] = b, there, rate, buoyancy[face]
-            targets[there], twins[there], rates[there], lifts[there] = a, here, -rate, -lifts[here]
+            targets[here], targets[there] = b, a
+            twins[here], twins[there] = there, here
+            rates[here], rates[there] = rate, -rate
+            lifts[here], lifts[there] = buoyancy[face], -buoyancy[face]
             entry_links[here] = entry_links[there] = links[face]
         else:
             source, target = (a, b) if rate > 0 else (b, a)
@@ -137,19 +177,26 @@ def _downstream(starts: NDArray, targets: NDArray, rates: NDArray) -> NDArray:
     """Each node after those that feed it, except around loops: a depth-first search, reversed."""
     n_nodes = len(starts) // 2
     order, path = np.empty(n_nodes, np.uint32), np.empty(n_nodes, np.uint32)
-    following, seen, left = starts[:-1:2].copy(), np.zeros(n_nodes, np.bool_), n_nodes
+    following = starts[:-1:2].copy()  # each node's next entry to look at
+    seen = np.zeros(n_nodes, np.bool_)
+    left = n_nodes
     for root in range(n_nodes - 1, -1, -1):
         if seen[root]:
             continue
-        path[0], seen[root], depth = root, True, 0
+        depth = 0
+        path[0] = root
+        seen[root] = True
         while depth >= 0:
             node = path[depth]
             for entry in range(following[node], starts[2 * node + 2]):
                 if rates[entry] > 0 and not seen[targets[entry]]:
-                    following[node], depth = entry + 1, depth + 1
-                    path[depth], seen[targets[entry]] = targets[entry], True
+                    following[node] = entry + 1
+                    depth += 1
+                    path[depth] = targets[entry]
+                    seen[targets[entry]] = True
                     break
             else:
-                left, depth = left - 1, depth - 1
+                depth -= 1
+                left -= 1
                 order[left] = node
     return order

@@ -24,7 +24,8 @@ class System:
 
     def __init__(self, faces: tuple[NDArray, NDArray], n_nodes: int) -> None:
         self.faces, self.n_nodes = faces, n_nodes
-        (first, second), nodes = faces, np.arange(n_nodes)
+        first, second = faces
+        nodes = np.arange(n_nodes)
         flat = len(first) <= FLAT * n_nodes
         self.direct = n_nodes <= (MOST_DIRECT_FLAT if flat else MOST_DIRECT_SOLID)
         rows, columns = [first, nodes], [second, nodes]
@@ -34,10 +35,12 @@ class System:
             entries = np.concatenate([entries, entries[: len(first)]])
         places = np.concatenate(rows, dtype=np.int32), np.concatenate(columns, dtype=np.int32)
         layout = sparse.csc_matrix if self.direct else sparse.csr_matrix
+        # Each value is its own number at first, which shows the order in which scipy stores them.
         self.matrix = layout((entries + 1.0, places))
         self.entries = self.matrix.data.astype(int) - 1
         self.factor: Any = None
-        self.usual, self.wasted = 0, FACTOR_COST  # iterations with a new factor, and more since
+        self.usual = 0  # the iterations that a new factor needs
+        self.wasted = FACTOR_COST  # those beyond that, since the factor was made
 
     def solve(
         self,
@@ -68,23 +71,27 @@ class System:
         import approx_chol  # small and flat networks never need it
 
         solution, direction = np.zeros((2, self.n_nodes))
-        residual, last_energy = sources.copy(), np.inf
+        residual = sources.copy()
+        last_energy = np.inf
         renewal = 0 if self.wasted >= FACTOR_COST else self.usual + FACTOR_COST - self.wasted
         for iteration in range(MAX_ITERATIONS):
             size = np.abs(residual)
             if size.sum() <= total_slack and np.all(size <= slack):
                 if iteration > renewal:
-                    self.usual, self.wasted = max(iteration - renewal, self.usual), 0
+                    self.usual = max(iteration - renewal, self.usual)
+                    self.wasted = 0
                 else:
                     self.wasted += max(iteration - self.usual, 0)
                 return solution
             if iteration == renewal:
-                self.factor, last_energy = approx_chol.factorize(self._scaled()), np.inf
+                self.factor = approx_chol.factorize(self._scaled())
+                last_energy = np.inf  # the search starts afresh
             smoothed = self.factor.solve(residual)
             energy = residual @ smoothed
             direction *= energy / last_energy
             direction += smoothed
-            response, last_energy = self.matrix @ direction, energy
+            last_energy = energy
+            response = self.matrix @ direction
             length = energy / (direction @ response)
             solution += length * direction
             residual -= length * response

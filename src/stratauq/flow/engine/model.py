@@ -16,6 +16,7 @@ from stratauq.flow.engine.tables import CAPILLARY, lookup, mobilities
 from stratauq.grid import Network
 
 PORES, SHRINKAGE, FLUIDITY = 0, 1, 3  # the first column of each in ``Pvt.table``
+N_FACTORS = 5
 LEAST_FACTOR = 0.01  # a table's straight continuation must not reach zero
 
 
@@ -41,9 +42,18 @@ class Pvt(NamedTuple):
         cls, compressibility: float = 0.0, densities: tuple[float, float] = (0.0, 0.0)
     ) -> "Pvt":
         """Fluids that do not change, in pores that grow by ``compressibility`` for each Pa."""
-        table, spacing = np.ones((1, 2, 5)), 1e8
+        spacing = 1e8  # any will do, since a straight line continues the table
+        table = np.ones((1, 2, N_FACTORS))
         table[0, 1, PORES] += compressibility * spacing
         return cls(table, spacing, np.array([densities]), np.ones((1, 2)))
+
+    def expansion(self, pressure: float) -> NDArray:
+        """The volume of a unit amount of each fluid at one pressure: (regions, 2)."""
+        position = pressure / self.spacing
+        row = int(np.clip(position, 0, self.table.shape[1] - 2))
+        below, above = self.table[:, row], self.table[:, row + 1]
+        factors = below + (position - row) * (above - below)
+        return 1 / factors[:, SHRINKAGE : SHRINKAGE + 2]
 
 
 @dataclass(frozen=True)
@@ -71,14 +81,16 @@ class Model:
     @classmethod
     def level(cls, network: Network, curves: NDArray, compressibility: float = 0.0) -> "Model":
         """One rock type and constant fluids, all at one depth."""
-        zeros = np.zeros(len(network.pore_volumes), int)
-        return cls(network, curves[None], Pvt.constant(compressibility), zeros, zeros, 0.0 * zeros)
+        n_cells = len(network.pore_volumes)
+        regions = np.zeros(n_cells, int)
+        pvt = Pvt.constant(compressibility)
+        return cls(network, curves[None], pvt, regions, regions, np.zeros(n_cells))
 
     def phases(self, pressure: NDArray, saturation: NDArray, peaks: NDArray) -> "Phases":
         """The properties of every cell in this state."""
         rock = self.curves, self.land, self.rock_types, self.network.pore_volumes
-        values = _phases(*rock, *self.pvt[:3], self.pvt_regions, pressure, saturation, peaks)
-        return Phases(values[:2], values[2:4], values[4:6], values[6], values[7], values[8])
+        fluids = self.pvt.table, self.pvt.spacing, self.pvt.densities, self.pvt_regions
+        return Phases(*_phases(*rock, *fluids, pressure, saturation, peaks))
 
 
 class Phases(NamedTuple):
@@ -110,30 +122,34 @@ def _phases(
     pressure: NDArray,
     saturation: NDArray,
     peaks: NDArray,
-) -> NDArray:
-    values, factors, slopes = np.empty((9, len(pore_volumes))), np.empty(5), np.empty(5)
+) -> tuple[NDArray, NDArray, NDArray, NDArray, NDArray, NDArray]:
+    n = len(pore_volumes)
+    mobility, fluidity, density = np.empty((2, n)), np.empty((2, n)), np.empty((2, n))
+    capillary, room, storage = np.empty(n), np.empty(n), np.empty(n)
+    factors, slopes = np.empty(N_FACTORS), np.empty(N_FACTORS)
     per_pascal = 1 / spacing
-    for cell in range(len(pore_volumes)):
-        region, position, share = regions[cell], pressure[cell] * per_pascal, saturation[cell]
+    for cell in range(n):
+        region, rock, share = regions[cell], rock_types[cell], saturation[cell]
+        position = pressure[cell] * per_pascal
         row = int(min(max(position, 0.0), table.shape[1] - 2.0))
-        for column in range(5):
+        for column in range(N_FACTORS):
             slopes[column] = table[region, row + 1, column] - table[region, row, column]
             value = table[region, row, column] + (position - row) * slopes[column]
             factors[column] = max(value, LEAST_FACTOR)
-        rock = rock_types[cell]
         invading, _, resident, _ = mobilities(curves, rock, land, share, peaks[cell])
-        values[0, cell] = invading * factors[FLUIDITY]
-        values[1, cell] = resident * factors[FLUIDITY + 1]
+        mobility[0, cell] = invading * factors[FLUIDITY]
+        mobility[1, cell] = resident * factors[FLUIDITY + 1]
         volume = swelling = 0.0  # of a unit amount of the cell's mixture, and minus its slope
         for fluid in range(2):
-            values[2 + fluid, cell] = factors[FLUIDITY + fluid]
-            values[4 + fluid, cell] = factors[SHRINKAGE + fluid] * densities[region, fluid]
-            part, expansion = 1 - share if fluid else share, 1 / factors[SHRINKAGE + fluid]
+            fluidity[fluid, cell] = factors[FLUIDITY + fluid]
+            density[fluid, cell] = factors[SHRINKAGE + fluid] * densities[region, fluid]
+            part = share if fluid == 0 else 1 - share
+            expansion = 1 / factors[SHRINKAGE + fluid]
             volume += part * expansion
             swelling += part * expansion**2 * slopes[SHRINKAGE + fluid]
-        values[6, cell] = lookup(curves, rock, CAPILLARY, share)[0]
+        capillary[cell] = lookup(curves, rock, CAPILLARY, share)[0]
         packing = 1 / volume
-        values[7, cell] = pore_volumes[cell] * factors[PORES] * packing
+        room[cell] = pore_volumes[cell] * factors[PORES] * packing
         growth = slopes[PORES] + factors[PORES] * swelling * packing
-        values[8, cell] = pore_volumes[cell] * packing * max(growth, 0.0) * per_pascal
-    return values
+        storage[cell] = pore_volumes[cell] * packing * max(growth, 0.0) * per_pascal
+    return mobility, fluidity, density, capillary, room, storage

@@ -1,17 +1,18 @@
 """The state of a reservoir, and the step that every simulator takes: pressure, then transport."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stratauq.errors import ConvergenceError
+from stratauq.flow.engine.boundary import Boundary
 from stratauq.flow.engine.fluxes import darcy, net_outflow
 from stratauq.flow.engine.linear import system_of
-from stratauq.flow.engine.model import Model, Phases
+from stratauq.flow.engine.model import Model
 from stratauq.flow.engine.stream import Flow, State, Stream
-from stratauq.flow.engine.tables import CAPILLARY, MIXED
+from stratauq.flow.engine.tables import CAPILLARY, MIXED, TINY
 from stratauq.flow.engine.transport import TOLERANCE, Medium
 
 BORE = 1e-6  # m3 in a well's node: so little that what enters it leaves in the same step
@@ -20,6 +21,7 @@ MAX_ATTEMPTS = 4
 FORESIGHT_TOLERANCE = 3e-3  # in saturation
 SLACK = 0.1  # of its volume: the imbalance that an iterative solver may leave in a cell
 IMBALANCE = 0.05  # of the wells' rates: what new upwind directions and properties may leave
+ALIKE = 0.1  # a flux within this share of the last can have turned on only a few faces
 
 
 @dataclass(frozen=True)
@@ -42,35 +44,6 @@ class Numerics:
     coupling: float | None = None
     pressure_tolerance: float = 1e-8
     saturation_tolerance: float = TOLERANCE
-
-
-class Boundary(Protocol):
-    """Where fluid enters and leaves a network: ``Sources``, or ``Wells``."""
-
-    def terms(self, phases: Phases, pressure: NDArray, faces: NDArray) -> tuple[NDArray, NDArray]:
-        """Each node's inflow at this pressure, and its fall for each Pa more."""
-
-    def switch(self, pressure: NDArray, flux: NDArray) -> bool:
-        """Take note of a solution, and say whether it broke a limit and must be made again."""
-
-    def missed(self, stream: Stream, mean: State) -> bool:
-        """Whether a step with this mean state broke a limit, and must be taken again."""
-
-
-class Sources(NamedTuple):
-    """Fixed rates into cells, in m3/s, and ``anchors``: conductances to a pressure of zero."""
-
-    rates: NDArray
-    anchors: NDArray
-
-    def terms(self, phases: Phases, pressure: NDArray, faces: NDArray) -> tuple[NDArray, NDArray]:
-        return self.rates - self.anchors * pressure, self.anchors
-
-    def switch(self, pressure: NDArray, flux: NDArray) -> bool:
-        return False
-
-    def missed(self, stream: Stream, mean: State) -> bool:
-        return False
 
 
 class Stride(NamedTuple):
@@ -101,32 +74,43 @@ class Reservoir:
         perforations: tuple[NDArray, NDArray] | None = None,
         n_wells: int = 0,
     ) -> None:
-        self.model, self.numerics, self.faces = model, numerics, model.network.faces
+        self.model, self.numerics = model, numerics
         self.n_cells, self.n_nodes = len(pressure), len(pressure) + n_wells
+        self.faces = model.network.faces
+        self.n_perforations = 0
         if perforations is not None:
-            (first, second), (cells, wells) = self.faces, perforations
+            first, second = self.faces
+            cells, wells = perforations
             self.faces = np.append(first, cells), np.append(second, self.n_cells + wells)
+            self.n_perforations = len(cells)
         self.system = system_of(self.faces, self.n_nodes)
-        room, still = model.phases(pressure, saturation, saturation).room, np.zeros(self.n_nodes)
-        pressure, self.peaks = self._by_node(pressure, pressure[0]), self._by_node(saturation, 0.0)
-        self.state = State(pressure, self.peaks, self._by_node(room, BORE), still, still)
-        self.flux, self.last_span = np.zeros(len(self.faces[0])), 0.0
-        self.stream: Stream | None = None
-        self.curves = np.concatenate([model.curves, MIXED[None]])
+        self.links = _driven_links(model)
+        self.curves = np.concatenate([model.curves, MIXED[None]])  # the last are the wells'
         self.rock_types = self._by_node(model.rock_types, len(model.curves))
-        first, second = model.network.faces
-        driven = model.curves[..., CAPILLARY].any() | (model.depths[first] != model.depths[second])
-        self.links = driven * model.network.transmissibilities if driven.any() else None
+
+        self.peaks = self._by_node(saturation, 0.0)
+        self.state = State(
+            pressure=self._by_node(pressure, pressure[0]),
+            saturation=self.peaks,
+            room=self._by_node(model.phases(pressure, saturation, saturation).room, BORE),
+            trend=np.zeros(self.n_nodes),
+            fractions=np.zeros(self.n_nodes),
+        )
+        self.flux = np.zeros(len(self.faces[0]))
+        self.last_span = 0.0
+        self.stream: Stream | None = None
 
     def advance(self, boundary: Boundary, steps: NDArray, lead: float = 0.0) -> list[State]:
         """Take the stride that ``attempt`` gives, whether or not it settled."""
-        self.accept(stride := self.attempt(boundary, steps, lead))
+        stride = self.attempt(boundary, steps, lead)
+        self.accept(stride)
         return stride.states
 
     def accept(self, stride: Stride) -> None:
         """Move to the end of a stride."""
-        states, self.stream, self.flux, self.last_span, _ = stride
-        self.state, self.peaks = states[-1], np.maximum(self.peaks, states[-1].saturation)
+        self.stream, self.flux, self.last_span = stride.stream, stride.flux, stride.span
+        self.state = stride.states[-1]
+        self.peaks = np.maximum(self.peaks, self.state.saturation)
 
     def attempt(self, boundary: Boundary, steps: NDArray, lead: float = 0.0) -> Stride:
         """Time steps of these lengths, in seconds, along one pressure solution.
@@ -134,18 +118,21 @@ class Reservoir:
         With a ``lead``, the flux is extrapolated by that share of its change since the last
         solution. Between constant sources, 0.5 removes most of the error of the lag.
         """
-        span, coupling = steps.sum(), self.numerics.coupling
+        span = steps.sum()
+        coupling = self.numerics.coupling
         foreseen = self._foresee(steps) if coupling else self.state.saturation
         for attempt in range(MAX_ATTEMPTS):
             flow = self.solve_pressure(boundary, span, foreseen)
             ahead = flow._replace(flux=flow.flux + lead * (flow.flux - self.flux)) if lead else flow
-            stream, states = self._stream(ahead, span), [self.state]
+            stream = self._stream(ahead, span)
+            states = [self.state]
             for dt in steps:
                 states.append(stream.carry(states[-1], dt, self.numerics.saturation_tolerance))
             if not coupling:
                 return Stride(states[1:], stream, flow.flux, span, True)
             mean = _mean(states[1:], steps / span)
-            missed, settled = boundary.missed(stream, mean), self._surprise(flow, mean) < coupling
+            missed = boundary.missed(stream, mean)
+            settled = self._mobility_change(flow, mean) < coupling
             if settled and not missed:
                 break
             # Should the attempts swing to and fro, the later ones are damped.
@@ -154,56 +141,59 @@ class Reservoir:
 
     def solve_pressure(self, boundary: Boundary, span: float, saturation: NDArray) -> Flow:
         """The flow over the next ``span`` seconds, if the saturations are these."""
-        model, cells, pressure = self.model, slice(self.n_cells), self.state.pressure.copy()
-        phases, held = model.phases(pressure, saturation, self.peaks), self.state.room[cells]
-        if span < self.last_span:
-            # The last step left cells a little too full or empty. That is put right no faster
-            # than it came about, so that a short step after a long one shows no false surge.
-            misfit = model.phases(pressure, self.state.saturation, self.peaks).room - held
-            held = held + (1 - span / self.last_span) * misfit
+        model, cells = self.model, slice(self.n_cells)
+        pressure = self.state.pressure.copy()
+        phases = model.phases(pressure, saturation, self.peaks)
+        held = self._held(span)
         slack = self._by_node(SLACK / span * held, np.inf)
-        flow, passes = None, 0
+        flow: Flow | None = None
+        passes = 0
         for solves in range(MAX_SOLVES):
-            faces = np.zeros((3, len(self.flux)))
-            darcy(
-                *model.network.faces,
-                model.network.transmissibilities,
-                model.depths,
-                pressure,
-                phases.mobilities,
-                phases.densities,
-                phases.capillary,
-                faces,
-            )
+            fluids = phases.mobilities, phases.densities, phases.capillary
+            faces = darcy(model.network, model.depths, pressure, *fluids, self.n_perforations)
             inflow, anchors = boundary.terms(phases, pressure, faces)
-            excess = inflow - net_outflow(*self.faces, faces[1], self.n_nodes)
+            excess = inflow - net_outflow(*self.faces, faces.flux, self.n_nodes)
             excess[cells] -= (phases.room - held) / span
-            if flow and np.abs(excess).sum() <= IMBALANCE * np.abs(flow.inflow).sum():
+            if flow is not None and np.abs(excess).sum() <= IMBALANCE * np.abs(flow.inflow).sum():
                 break
             diagonal = anchors + self._by_node(phases.storage / span, 0.0)
             rtol = self.numerics.pressure_tolerance
-            rise = self.system.solve(faces[0], diagonal, excess, slack, rtol)
-            flux = faces[1] + faces[0] * (rise[self.faces[0]] - rise[self.faces[1]])
+            rise = self.system.solve(faces.conductances, diagonal, excess, slack, rtol)
+            flux = faces.flux_after(rise, self.faces)
             if boundary.switch(pressure + rise, flux) and solves < MAX_SOLVES - 1:
                 flow = None
                 continue
-            flow = Flow(pressure + rise, inflow - anchors * rise, flux, faces[2], phases)
-            if (passes := passes + 1) == self.numerics.pressure_passes:
+            flow = Flow(pressure + rise, inflow - anchors * rise, flux, faces.buoyancy, phases)
+            passes += 1
+            if passes == self.numerics.pressure_passes or self.flux_change(flux) < ALIKE:
                 break
-            if np.abs(flux - self.flux).sum() < 2 * IMBALANCE * np.abs(flux).sum():
-                break  # so like the last flow that few faces can have turned
             pressure = flow.pressure.copy()
             phases = model.phases(pressure, saturation, self.peaks)
-        if not (flow and np.isfinite(flow.pressure.sum())):
+        if flow is None or not np.isfinite(flow.pressure.sum()):
             raise ConvergenceError("The pressure has no solution. Check the rates and the rock.")
         return flow
+
+    def flux_change(self, flux: NDArray) -> float:
+        """The share of this flux by which it differs from the last stride's."""
+        return np.abs(flux - self.flux).sum() / (np.abs(flux).sum() + TINY)
+
+    def _held(self, span: float) -> NDArray:
+        """The amount in each cell that the next pressure must make room for."""
+        held = self.state.room[: self.n_cells]
+        if span >= self.last_span:
+            return held
+        # The last step left cells a little too full or empty. That is put right no faster than it
+        # came about, so that a short step after a long one shows no false surge.
+        room = self.model.phases(self.state.pressure, self.state.saturation, self.peaks).room
+        return held + (1 - span / self.last_span) * (room - held)
 
     def _stream(self, flow: Flow, span: float) -> Stream:
         fluidities = np.ones((2, self.n_nodes))
         fluidities[:, : self.n_cells] = flow.phases.fluidities
         medium = Medium(self.curves, self.model.land, self.rock_types, fluidities, self.peaks)
         rise = (flow.pressure - self.state.pressure) / span
-        if (stream := Stream(flow, self.faces, self.links, medium, rise)).empties(self.state, span):
+        stream = Stream(flow, self.faces, self.links, medium, rise)
+        if stream.empties(self.state, span):
             raise ConvergenceError("The wells take more than the cells hold. Check their limits.")
         return stream
 
@@ -214,14 +204,13 @@ class Reservoir:
             return self.state.saturation
         return self.stream.carry(self.state, ahead, FORESIGHT_TOLERANCE).saturation
 
-    def _surprise(self, flow: Flow, state: State) -> float:
+    def _mobility_change(self, flow: Flow, state: State) -> float:
         """By what share this state's saturations change the mobilities, where the fluid flows."""
         used = flow.phases.mobilities.sum(axis=0)
-        found = self.model.phases(flow.pressure, state.saturation, self.peaks).mobilities.sum(
-            axis=0
-        )
-        change, weights = np.abs(found - used) / used, np.abs(flow.flux)
-        return float(weights @ change[self.faces[0]] / (weights.sum() + 1e-30))
+        found = self.model.phases(flow.pressure, state.saturation, self.peaks).mobilities
+        change = np.abs(found.sum(axis=0) - used) / used
+        weights = np.abs(flow.flux)
+        return float(weights @ change[self.faces[0]] / (weights.sum() + TINY))
 
     def _by_node(self, by_cell: NDArray, in_wells: float) -> NDArray:
         if self.n_nodes == self.n_cells:
@@ -229,6 +218,13 @@ class Reservoir:
         values = np.empty(self.n_nodes, by_cell.dtype)
         values[: self.n_cells], values[self.n_cells :] = by_cell, in_wells
         return values
+
+
+def _driven_links(model: Model) -> NDArray | None:
+    """The transmissibility of each face where gravity or capillarity acts, if there are any."""
+    first, second = model.network.faces
+    driven = model.curves[..., CAPILLARY].any() | (model.depths[first] != model.depths[second])
+    return np.where(driven, model.network.transmissibilities, 0.0) if driven.any() else None
 
 
 def _mean(states: list[State], weights: NDArray) -> State:

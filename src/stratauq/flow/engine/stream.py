@@ -61,7 +61,8 @@ class Stream:
     ) -> None:
         self.medium, self.rise = medium, rise
         self.wells = slice(len(flow.phases.room), None)
-        outflow, inflow = net_outflow(*faces, flow.flux, len(rise)), flow.inflow.copy()
+        outflow = net_outflow(*faces, flow.flux, len(rise))
+        inflow = flow.inflow.copy()
         inflow[self.wells] = outflow[self.wells]  # a well stores nothing
         self.injection, self.withdrawal = np.maximum(inflow, 0), np.maximum(-inflow, 0)
         self.filling = inflow - outflow
@@ -74,7 +75,8 @@ class Stream:
     def carry(self, state: State, dt: float, tolerance: float) -> State:
         """The state ``dt`` seconds on."""
         amounts = state.room * state.saturation + dt * self.injection
-        room, guess = state.room + dt * self.filling, state.saturation + dt * state.trend
+        room = state.room + dt * self.filling
+        guess = state.saturation + dt * state.trend
         saturation, fractions = advect(self.paths, self.medium, room, amounts, guess, dt, tolerance)
         saturation[self.wells] = fractions[self.wells]
         trend = (saturation - state.saturation) / dt

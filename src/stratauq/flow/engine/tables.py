@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 INTERVALS = 400
 INVADING, RESIDENT, CAPILLARY = range(3)
 TRACE = 1e-9  # a saturation too small to trap
+TINY = 1e-30  # added to a divisor that may be zero
 SATURATIONS = np.linspace(0, 1, INTERVALS + 1)
 
 # Fluids that are mixed, as in a well or a solution, share the flow as they share the volume.
-MIXED = np.column_stack([SATURATIONS, 1 - SATURATIONS, 0 * SATURATIONS])
+MIXED = np.column_stack([SATURATIONS, 1 - SATURATIONS, np.zeros_like(SATURATIONS)])
 
 
 @numba.njit(cache=True, inline="always")
@@ -22,10 +23,17 @@ def lookup(curves: NDArray, rock: int, column: int, saturation: float) -> tuple[
     """A column's value and slope. Beyond the table it is flat, which Newton's method must know."""
     position = min(max(saturation, 0.0), 1.0) * INTERVALS
     row = min(int(position), INTERVALS - 1)
-    kind, below, above = np.uint64(rock), np.uint64(row), np.uint64(row + 1)  # no test for < 0
+    # Unsigned indices spare numba its test for negative ones, here and in the other kernels.
+    kind, below, above = np.uint64(rock), np.uint64(row), np.uint64(row + 1)
     rise = curves[kind, above, column] - curves[kind, below, column]
     slope = rise * INTERVALS if 0 <= saturation <= 1 else 0.0
     return curves[kind, below, column] + (position - row) * rise, slope
+
+
+@numba.njit(cache=True, inline="always", error_model="numpy")
+def trapped_from(peak: float, land: float) -> float:
+    """Land's relation: the saturation that stays behind where it once reached ``peak``."""
+    return peak / (1 + land * peak)
 
 
 @numba.njit(cache=True, inline="always", error_model="numpy")
@@ -33,9 +41,11 @@ def connected(saturation: float, peak: float, land: float) -> tuple[float, float
     """The saturation that is not trapped, and its slope. It falls linearly from the ``peak``."""
     if land == np.inf or saturation >= peak or peak < TRACE:
         return saturation, 1.0
-    trapped = peak / (1 + land * peak)
+    trapped = trapped_from(peak, land)
+    if saturation <= trapped:
+        return 0.0, 0.0
     slope = peak / (peak - trapped)
-    return ((saturation - trapped) * slope, slope) if saturation > trapped else (0.0, 0.0)
+    return (saturation - trapped) * slope, slope
 
 
 @numba.njit(cache=True, inline="always")

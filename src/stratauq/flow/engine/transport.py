@@ -15,12 +15,16 @@ from numpy.typing import NDArray
 
 from stratauq.errors import ConvergenceError
 from stratauq.flow.engine.fluxes import Routes
-from stratauq.flow.engine.tables import CAPILLARY, lookup, mobilities
+from stratauq.flow.engine.tables import CAPILLARY, TINY, lookup, mobilities
 
 TOLERANCE = 1e-9  # in saturation. Mass is conserved to rounding, whatever this is.
 MAX_SWEEPS = 20_000
 MAX_ITERATIONS = 100
 MARGIN = 0.01  # past 0 and 1, for what the tolerance let through in earlier steps
+CELL_SHARE = 0.3  # of the tolerance, to which one cell is solved: its neighbours will disturb it
+MOST_NEWTON_STEPS = 10  # then bisection takes over
+TANGENT = 1e-6  # a move so short that the tangent serves, and the curves are not read again
+NARROWEST = 1e-13  # a bracket that rounding can hardly split
 
 
 class Medium(NamedTuple):
@@ -79,28 +83,36 @@ def _sweep(
     dt: float,
     tolerance: float,
 ) -> tuple[NDArray, NDArray, bool]:
+    """Solve cell after cell. ``a`` and ``b`` are the two mobilities, and ``da`` is a's slope.
+
+    It is one function, because passing these arrays to a call for each cell has a cost in numba.
+    """
     n_nodes = len(room)
-    saturations, fractions = np.minimum(np.maximum(guess, 0), 1), np.zeros(n_nodes)
-    surplus, excused = (
-        amounts - room * saturations,
-        np.zeros(n_nodes),
-    )  # what the balance leaves over
-    state, crossing, trial = np.empty((n_nodes, 3)), np.empty(len(links)), np.empty(len(links))
+    saturations = np.minimum(np.maximum(guess, 0), 1)
+    fractions = np.zeros(n_nodes)
+    surplus = amounts - room * saturations  # what each node's balance leaves over
+    excused = np.zeros(n_nodes)  # its surplus when it was last solved
+    state = np.empty((n_nodes, 3))  # a, b and the capillary pressure, for the neighbours to read
+    crossing, trial = np.empty(len(links)), np.empty(len(links))  # flux on the driven faces
 
     # With driven faces, sweep 0 only takes the fluxes of the guess, which cells need of those
     # downstream too. Without any, we go straight to solving each cell that holds some fluid.
     first_sweep = 1 if len(links) == 0 else 0
-    if first_sweep:
+    if first_sweep == 1:
         excused[saturations > 0] = np.inf
     for sweep in range(first_sweep, MAX_SWEEPS):
-        settled = sweep > 0
+        solving = sweep > 0
+        settled = solving
         for place in range(n_nodes):
-            node = order[place] if sweep else np.uint32(place)
-            if sweep and abs(surplus[node] - excused[node]) <= tolerance * room[node]:
+            node = order[place] if solving else np.uint32(place)
+            if solving and abs(surplus[node] - excused[node]) <= tolerance * room[node]:
                 continue
-            settled, rock, s = False, rock_types[node], saturations[node]
+            settled = False
+            rock, s = rock_types[node], saturations[node]
             plain, driven, end = starts[2 * node], starts[2 * node + 1], starts[2 * node + 2]
-            leaving, low, high, step = dt * outflow[node], -MARGIN, 1 + MARGIN, 0.0
+            leaving = dt * outflow[node]
+            low, high = -MARGIN, 1 + MARGIN
+            step = 0.0
 
             # Newton's method on this cell's balance, kept inside a shrinking bracket.
             for iteration in range(MAX_ITERATIONS):
@@ -108,7 +120,8 @@ def _sweep(
                 a, da = a * fluidities[0, node], da * fluidities[0, node]
                 b, db = b * fluidities[1, node], db * fluidities[1, node]
                 share = 1 / (a + b)
-                fraction, rise = a * share, (da * b - a * db) * share * share
+                fraction = a * share
+                rise = (da * b - a * db) * share * share
                 excess = room[node] * (s - saturations[node]) - surplus[node]
                 excess += leaving * (fraction - fractions[node])
                 slope = room[node] + leaving * rise
@@ -117,29 +130,31 @@ def _sweep(
                     state[node, 0], state[node, 1], state[node, 2] = a, b, c
                     for k in range(driven, end):
                         other = targets[k]
-                        if not sweep and other > node:  # its turn is still to come
+                        if not solving and other > node:  # its turn is still to come
                             trial[k] = crossing[k] = 0.0
                             continue
                         drive = links[k] * (lifts[k] + c - state[other, 2])
                         beyond = state[other, 0], state[other, 1]
                         trial[k], by_s = _face(rates[k], drive, links[k] * dc, a, da, b, db, beyond)
-                        if not sweep:
+                        if not solving:
                             crossing[k] = 0.0
                         excess += dt * (trial[k] - crossing[k])
                         slope += dt * by_s
-                if not sweep or abs(excess) < 0.3 * tolerance * room[node] or high - low < 1e-13:
+                balanced = abs(excess) < CELL_SHARE * tolerance * room[node]
+                if not solving or balanced or high - low < NARROWEST:
                     break
                 move = excess / slope
-                if driven == end and abs(move) < 1e-6:  # so near that the tangent serves
+                if driven == end and abs(move) < TANGENT:
                     step = move
                     break
                 low, high = (low, s) if excess > 0 else (s, high)
                 s -= move
-                if not low < s < high or iteration > 10:
+                if not low < s < high or iteration > MOST_NEWTON_STEPS:
                     s = (low + high) / 2
 
             fraction = min(max(fraction - rise * step, 0.0), 1.0)
-            change, fractions[node] = dt * (fraction - fractions[node]), fraction
+            change = dt * (fraction - fractions[node])
+            fractions[node] = fraction
             surplus[node] -= room[node] * (s - step - saturations[node]) + outflow[node] * change
             saturations[node] = s - step
             if change:
@@ -150,7 +165,7 @@ def _sweep(
                 crossing[k], crossing[twins[k]] = trial[k], -trial[k]
                 surplus[node] -= change
                 surplus[targets[k]] += change
-            if sweep:
+            if solving:
                 excused[node] = surplus[node]
         if settled:
             break
@@ -182,6 +197,7 @@ def _face(
         a, da = beyond[0], 0.0
     if b_enters:
         b, db = beyond[1], 0.0
-    share, carried = 1 / (a + b + 1e-30), total + b * drive
+    share = 1 / (a + b + TINY)
+    carried = total + b * drive
     slope = (da * b * carried + db * a * (a * drive - total)) * share + a * b * drive_slope
     return a * share * carried, slope * share

@@ -10,16 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stratauq.flow.engine.bore import Bore
+from stratauq.flow.engine.fluxes import FaceTerms
 from stratauq.flow.engine.model import Model, Phases
 from stratauq.flow.engine.stream import State, Stream
+from stratauq.flow.engine.tables import TINY
 from stratauq.units import BAR
 
 AT_RATE, AT_PRESSURE, IDLE = range(3)
+WATER, OIL, LIQUID, VOLUME = range(4)  # the columns of ``Controls.rate_limits``
 STIFFNESS = 1e6  # of the anchor that holds a node at its limit, over the well's own conductance
 RATE_TOLERANCE = 0.01  # a step is taken again if a well misses its limit by more
 FREE_SWITCHES = 12  # in one step. After that, wells that keep trading places stay as they are.
 DEAD_MARGIN = 0.1 * BAR  # so that rounding does not close a well that is dwindling to nothing
-TINY = 1e-30
+SEEP = 1e-6  # the weight of a perforation that takes nothing in, so that every well has a mixture
 
 
 class Perforations(NamedTuple):
@@ -27,6 +30,14 @@ class Perforations(NamedTuple):
 
     cells: NDArray
     wells: NDArray
+
+    @classmethod
+    def distinct(
+        cls, cells: NDArray, wells: NDArray, n_cells: int
+    ) -> tuple["Perforations", NDArray]:
+        """Each of these connections once, and the place in that list of each one given."""
+        pairs, places = np.unique(wells * n_cells + cells, return_inverse=True)
+        return cls(pairs % n_cells, pairs // n_cells), places
 
 
 @dataclass(frozen=True)
@@ -70,7 +81,8 @@ class Wells:
     """The boundary that wells make. Rates are amounts a second, in the well's own direction."""
 
     def __init__(self, model: Model, perforations: Perforations, n_wells: int) -> None:
-        self.model, (self.cells, self.wells), self.n_wells = model, perforations, n_wells
+        self.cells, self.wells = perforations
+        self.n_wells = n_wells
         self.outlets = len(model.depths) + np.arange(n_wells)
         self.faces = slice(len(model.network.transmissibilities), None)
         self.regions = np.zeros(n_wells, int)
@@ -80,80 +92,106 @@ class Wells:
         self.modes = np.full(n_wells, AT_RATE)
         self.intake = np.zeros(len(self.cells))  # from each cell into its well, when last solved
         self.dead = np.zeros(n_wells, bool)
-        self.miss = 0.0
+        self.miss = 0.0  # the largest share by which the last step took a well off its rate
+
+    def renew(self, controls: Controls) -> None:
+        """Give the dead wells another chance, where these new controls do."""
+        self.dead &= ~(controls.renewed | controls.retested)
 
     def begin(self, controls: Controls, expansion: NDArray) -> None:
         """Start a step. ``expansion`` is each fluid's volume at the mean pressure, by region."""
-        self.controls, self.switches = controls, 0
+        self.controls = controls
+        self.switches = 0
         self.sign = np.where(controls.injects, 1.0, -1.0)
-        uptime = controls.uptime * ~(self.dead & controls.shuts_in)
+        uptime = np.where(self.dead & controls.shuts_in, 0.0, controls.uptime)
         self.factors = controls.factors * uptime[self.wells]
-        self.checked = np.zeros(len(self.cells), bool)  # closed against crossflow
+        self.blocked = np.zeros(len(self.cells), bool)  # closed against crossflow
         self.flowing = self._total(self.factors) > 0
         self.heads: NDArray | None = None
-        # How much of each limit a unit amount of water uses up, and one of oil: (2, 4, wells).
-        expansion, limits = expansion[self.regions].T, controls.rate_limits.T.copy()
+        expansion = expansion[self.regions].T
+        limits = controls.rate_limits.T.copy()
         voidage = (controls.voidage.T * self.volume_factors * expansion).sum(axis=0)
-        limits[3] = np.minimum(limits[3], voidage)
-        self.usage = np.zeros((2, 4, self.n_wells))
-        self.usage[0, [0, 2]], self.usage[1, [1, 2]] = 1 / self.volume_factors[:, None]
-        self.usage[:, 3] = expansion
-        self.limits = np.minimum(limits, 1 / TINY) * (uptime * self.flowing * ~self.dead)
+        limits[VOLUME] = np.minimum(limits[VOLUME], voidage)
+        working = np.where(self.flowing & ~self.dead, uptime, 0.0)
+        self.limits = np.minimum(limits, 1 / TINY) * working  # infinity times zero would be NaN
+        # How much of each limit a unit amount of water uses up, and one of oil.
+        self.water_usage, self.oil_usage = np.zeros((2, *limits.shape))
+        self.water_usage[[WATER, LIQUID]] = 1 / self.volume_factors[0]
+        self.oil_usage[[OIL, LIQUID]] = 1 / self.volume_factors[1]
+        self.water_usage[VOLUME], self.oil_usage[VOLUME] = expansion
 
-    def terms(self, phases: Phases, pressure: NDArray, faces: NDArray) -> tuple[NDArray, NDArray]:
-        """Fill in the perforations' rows of ``faces``, and give the nodes' inflows and anchors."""
+    def terms(self, phases: Phases, pressure: NDArray, faces: FaceTerms) -> tuple[NDArray, NDArray]:
+        """Fill in the perforations' part of ``faces``, and give the nodes' inflows and anchors."""
         water, oil = phases.mobilities[:, self.cells]
-        self.fractions, self.openings = water / (water + oil), self.factors * (water + oil)
+        self.fractions = water / (water + oil)
+        self.openings = self.factors * (water + oil)
         if self.heads is None:
             self._start(phases, pressure)
-        conductances = self.openings * ~self.checked
-        total, levels = self._total(conductances), pressure[self.cells] - self.heads
+        conductances = self._conductances(self.blocked)
+        total = self._total(conductances)
+        levels = pressure[self.cells] - self.heads
         self.rates = np.where(self.modes == AT_RATE, self.caps, 0.0)
         held = (self.modes == AT_PRESSURE) | (total == 0)
         balanced = (self._total(conductances * levels) + self.sign * self.rates) / (total + TINY)
         bottom_hole = np.where(held, self.controls.pressure_limits, balanced)
         pressure[self.outlets] = bottom_hole
-        faces[0, self.faces] = conductances
-        faces[1, self.faces] = intake = conductances * (levels - bottom_hole[self.wells])
+        intake = conductances * (levels - bottom_hole[self.wells])
+        faces.conductances[self.faces] = conductances
+        faces.flux[self.faces] = intake
         inflow, anchors = np.zeros((2, len(pressure)))
         inflow[self.outlets] = -self._total(intake)
-        anchors[self.outlets] = held * np.where(total > 0, STIFFNESS * total, faces[0].max())
+        stiffness = np.where(total > 0, STIFFNESS * total, faces.conductances.max())
+        anchors[self.outlets] = np.where(held, stiffness, 0.0)
         return inflow, anchors
 
     def switch(self, pressure: NDArray, flux: NDArray) -> bool:
         """Move each well to the limit that binds in this solution. Say whether any has moved."""
         self.intake = flux[self.faces]
         self._mix()
-        wanted, checked = self._binding(pressure), self.checked
+        wanted = self._binding(pressure)
         # Leaping over the pressure limit, from a full rate to none or back, can go on for ever.
         wanted[(wanted != self.modes) & (self.modes != AT_PRESSURE)] = AT_PRESSURE
-        if not self.controls.crossflow.all():
-            drawdown = pressure[self.cells] - self.heads - pressure[self.outlets][self.wells]
-            checked = (self.sign[self.wells] * drawdown > 0) & ~self.controls.crossflow[self.wells]
-            checked &= (self._total(self.openings * ~checked) > 0)[self.wells]
         self.switches += 1
         if self.switches > FREE_SWITCHES:
-            wanted, checked = np.maximum(wanted, self.modes), self.checked
-        at_rate = (self.modes == AT_RATE) & self.flowing & (self.switches <= FREE_SWITCHES)
-        drifted = at_rate & (np.abs(self.caps - self.rates) > RATE_TOLERANCE / 2 * self.rates)
-        moved = (wanted != self.modes).any() or (checked != self.checked).any() or drifted.any()
-        self.modes, self.checked = wanted, checked
+            wanted = np.maximum(wanted, self.modes)  # only toward less flow, which must end
+            blocked, drifted = self.blocked, False
+        else:
+            blocked, drifted = self._against_flow(pressure), self._drifted()
+        moved = drifted or (wanted != self.modes).any() or (blocked != self.blocked).any()
+        self.modes, self.blocked = wanted, blocked
         return bool(moved)
 
     def missed(self, stream: Stream, mean: State) -> bool:
         """Whether the water cuts that a step gave have taken a producer off its limit."""
-        rates, self.switches = stream.withdrawal[self.outlets], 0
+        self.switches = 0
+        rates = stream.withdrawal[self.outlets]
         produces = (self.sign < 0) & (rates > TINY) & (self.caps > 0)
         caps = self._caps(mean.fractions[self.outlets])
         ratio = np.divide(rates, caps, out=np.ones(self.n_wells), where=caps > 0)
         misses = np.where(self.modes == AT_RATE, np.abs(ratio - 1), ratio - 1)
-        self.miss = (misses * produces).max(initial=0)
+        self.miss = misses[produces].max(initial=0)
         return self.miss > RATE_TOLERANCE
 
     def retire(self, pressure: NDArray) -> None:
         """Close the wells that cannot flow at their pressure limits, as OPM Flow does."""
         shortfall = self.sign * (pressure[self.outlets] - self.controls.pressure_limits)
         self.dead |= (shortfall > DEAD_MARGIN) & (self.caps > 0) & ~self.controls.retested
+
+    def _against_flow(self, pressure: NDArray) -> NDArray:
+        """The perforations to close against crossflow. A well is never left with none."""
+        if self.controls.crossflow.all():
+            return self.blocked
+        drawdown = pressure[self.cells] - self.heads - pressure[self.outlets][self.wells]
+        blocked = (self.sign[self.wells] * drawdown > 0) & ~self.controls.crossflow[self.wells]
+        return blocked & (self._total(self._conductances(blocked)) > 0)[self.wells]
+
+    def _drifted(self) -> bool:
+        """Whether a new water cut has changed the rate that some well may have."""
+        changed = np.abs(self.caps - self.rates) > RATE_TOLERANCE / 2 * self.rates
+        return bool((changed & (self.modes == AT_RATE) & self.flowing).any())
+
+    def _conductances(self, blocked: NDArray) -> NDArray:
+        return np.where(blocked, 0.0, self.openings)
 
     def _start(self, phases: Phases, pressure: NDArray) -> None:
         """Weigh the columns of fluid in the wells, and make a first choice of their limits."""
@@ -166,21 +204,19 @@ class Wells:
 
     def _mix(self) -> None:
         """Each well's water cut, and the greatest rate that its limits allow at that cut."""
-        self.weights = weights = (
-            np.maximum(self.intake, 0) * (self.factors > 0) + 1e-6 * self.openings
-        )
-        cuts = self._total(weights * self.fractions) / (self._total(weights) + TINY)
-        self.cuts = np.where(self.controls.injects, 1.0, cuts)
-        self.caps = self._caps(self.cuts)
+        intake = np.where(self.factors > 0, np.maximum(self.intake, 0), 0.0)
+        self.weights = intake + SEEP * self.openings
+        cuts = self._total(self.weights * self.fractions) / (self._total(self.weights) + TINY)
+        self.caps = self._caps(np.where(self.controls.injects, 1.0, cuts))
 
     def _caps(self, cuts: NDArray) -> NDArray:
-        usage = cuts * self.usage[0] + (1 - cuts) * self.usage[1]
+        usage = cuts * self.water_usage + (1 - cuts) * self.oil_usage
         return (self.limits / (usage + TINY)).min(axis=0)
 
     def _binding(self, pressure: NDArray) -> NDArray:
         """The limit that binds in each well, if the cells stay at this pressure."""
         excess = self.controls.pressure_limits[self.wells] + self.heads - pressure[self.cells]
-        potential = self.sign * self._total(self.openings * ~self.checked * excess)
+        potential = self.sign * self._total(self._conductances(self.blocked) * excess)
         modes = np.where(potential > self.caps, AT_RATE, AT_PRESSURE)
         return np.where((potential <= 0) | (self.caps == 0), IDLE, modes)
 

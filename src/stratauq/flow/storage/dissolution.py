@@ -58,7 +58,7 @@ class Fingers:
         )
         # Laden and fresh brine pass each other as two fluids do. The cell that is entered sets the
         # pace, since the fingers grow beneath the plume and not in it.
-        drive = mobility[:, 1:] / SOLUTE.table[-1, 0]
+        drive = mobility[:, 1:] / SOLUTE.table.max()  # brine's mobility, in place of the table's
         moved = segregate(SOLUTE, now, now, room, self.rates, drive, dt)
         return (now - np.diff(moved, prepend=0, append=0) / room).ravel()
 

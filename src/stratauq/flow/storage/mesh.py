@@ -40,9 +40,10 @@ class Mesh:
     def grid(self, horizontal: NDArray, vertical: NDArray, porosity: NDArray, width: float) -> Grid:
         """The network, from maps of the two permeabilities in m2."""
         dx, dz = np.diff(self.x)[:, None], np.diff(self.z)
+        # The resistance of each half cell.
         along, down = dx / (2 * horizontal * dz * width), dz / (2 * vertical * dx * width)
-        resistances = np.concatenate([along[1:] + along[:-1], down[:, 1:] + down[:, :-1]], None)
-        return Grid(along.shape, (porosity * dx * dz * width).ravel(), 1 / resistances)
+        across_x, across_z = 1 / (along[1:] + along[:-1]), 1 / (down[:, 1:] + down[:, :-1])
+        return Grid.of(porosity * dx * dz * width, across_x, across_z)
 
     def averaged(self, values: NDArray, onto: "Mesh") -> NDArray:
         """Maps of shape (..., columns, layers), as their means over the cells of another mesh."""
@@ -53,7 +54,7 @@ class Mesh:
         if not values.size:  # a single column has no such faces
             return values
         layers = shares(onto.z, self.z) @ values.T
-        return np.array([np.interp(onto.x[1:-1], self.x[1:-1], x) for x in layers]).T
+        return np.array([np.interp(onto.x[1:-1], self.x[1:-1], row) for row in layers]).T
 
 
 def shares(edges: NDArray, others: NDArray) -> NDArray:

@@ -1,12 +1,10 @@
 """One time step of CO2 and brine in a vertical section: flow, segregation, then dissolution."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from stratauq.flow.curves import SOLUTE, Curves, evaluate
-from stratauq.flow.engine import Medium, advect, darcy, routes, system_of
+from stratauq.flow.curves import SOLUTE, Curves
+from stratauq.flow.engine import CAPILLARY, Medium, advect, darcy, routes, system_of
 from stratauq.flow.fluids import Fluids
 from stratauq.flow.storage.dissolution import Fingers, equilibrium, touched
 from stratauq.flow.storage.segregation import segregate
@@ -46,14 +44,20 @@ class Section:
         self.pressure = np.zeros(len(saturation))
         self.flux = np.zeros(len(grid.transmissibilities))
         self.escaped = 0.0
+        nx, nz = grid.shape
+        self.horizontal, self.vertical = slice((nx - 1) * nz), slice((nx - 1) * nz, None)  # faces
 
     def inventory(self) -> NDArray:
         """The mass of CO2 that is mobile, trapped, dissolved, and gone from the grid."""
         volumes, density = self.grid.pore_volumes, self.fluids.co2_density
-        mobile = evaluate(self.curves, self.saturation, self.peak)[3]
+        mobile = self.curves.at(self.saturation, self.peak).connected
         dissolved = self.fluids.solubility * self.concentration * (1 - self.saturation)
         masses = np.array([density * mobile, density * (self.saturation - mobile), dissolved])
         return np.append(masses @ volumes, self.escaped)
+
+    def horizontal_flux(self) -> NDArray:
+        """The total flux between columns, in m3/s: shape (columns - 1, layers)."""
+        return self.flux[self.horizontal].reshape(-1, self.grid.shape[1])
 
     def advance(self, injection: NDArray, dt: float) -> None:
         """Move on by ``dt`` seconds, with ``injection`` m3/s of CO2 entering each cell."""
@@ -88,13 +92,8 @@ class Section:
         dt: float,
     ) -> tuple[NDArray, NDArray]:
         """Move what the cells have ``held`` along a flux. Gives its share of volume and of flow."""
-        medium = Medium(
-            curves.table[None],
-            curves.land,
-            np.zeros(len(room), int),
-            np.ones((2, len(room))),
-            self.peak,
-        )
+        rock_types, fluidities = np.zeros(len(room), int), np.ones((2, len(room)))
+        medium = Medium(curves.table[None], curves.land, rock_types, fluidities, self.peak)
         return advect(routes(self.grid.faces, flux, leaving), medium, room, held, held / room, dt)
 
     def _solve_flow(self, injection: NDArray) -> tuple[NDArray, NDArray, NDArray]:
@@ -103,71 +102,66 @@ class Section:
         Returns the part of the flux that carries gas, gravity's drive on the gas, and what leaves
         the grid from each cell.
         """
-        grid, fluids, (first, second) = self.grid, self.fluids, self.grid.faces
-        values = evaluate(self.curves, self.saturation, self.peak)
-        mobilities, capillary, links = values[:2], values[2], grid.transmissibilities
+        grid, fluids = self.grid, self.fluids
+        mobilities, capillary, _ = self.curves.at(self.saturation, self.peak)
         load = self.fingers.resolved(self.concentration) if self.fingers else self.concentration
         lightness = np.full(len(load), fluids.co2_density - fluids.brine_density)
         densities = np.array([lightness, fluids.density_gain * load])  # above fresh brine's
-        conductances, flux, buoyancy = faces = np.empty((3, len(links)))
-        darcy(
-            first,
-            second,
-            links,
-            self.depths,
-            self.pressure,
-            mobilities,
-            densities,
-            capillary,
-            faces,
-        )
-        anchors, beyond = self.boundary[0] * mobilities.sum(axis=0), self.boundary[1]
-        excess = injection + anchors * (beyond - self.pressure) - grid.outflow(flux)
-        rise = self.system.solve(conductances, anchors, excess)
+        faces = darcy(grid, self.depths, self.pressure, mobilities, densities, capillary)
+        outer_links, beyond = self.boundary
+        anchors = outer_links * mobilities.sum(axis=0)
+        excess = injection + anchors * (beyond - self.pressure) - grid.outflow(faces.flux)
+        rise = self.system.solve(faces.conductances, anchors, excess)
         self.pressure = self.pressure + rise
-        self.flux = flux + conductances * (rise[first] - rise[second])
+        self.flux = faces.flux_after(rise, grid.faces)
         # Brine can drain downward at this rate before it drags any gas down with it.
-        carrier = self.flux - np.clip(self.flux, 0, -links * mobilities[1, first] * buoyancy)
-        return carrier, buoyancy, np.maximum(anchors * (self.pressure - beyond), 0)
+        draining = -grid.transmissibilities * mobilities[1, grid.faces[0]] * faces.buoyancy
+        carrier = self.flux - np.clip(self.flux, 0, draining)
+        return carrier, faces.buoyancy, np.maximum(anchors * (self.pressure - beyond), 0)
 
     def _sharpen(
         self, values: NDArray, fractions: NDArray, volumes: NDArray, flux: NDArray, dt: float
     ) -> tuple[NDArray, NDArray]:
         """Take back upwinding's smearing along the layers. Also returns the flux that does so."""
-        moved, (nx, nz) = np.zeros(len(flux)), self.grid.shape
+        nx, nz = self.grid.shape
+        moved = np.zeros(len(flux))
         if self.fingers:
-            along = slice((nx - 1) * nz)
+            passed = dt * flux[self.horizontal].reshape(nx - 1, nz)
             maps = (x.reshape(nx, nz) for x in (fractions, values, volumes))
-            moved[along] = correction(dt * flux[along].reshape(nx - 1, nz), *maps).ravel()
+            moved[self.horizontal] = correction(passed, *maps).ravel()
         return values - self.grid.outflow(moved) / volumes, moved / dt
 
     def _segregate(
         self, saturation: NDArray, buoyancy: NDArray, dt: float
     ) -> tuple[NDArray, NDArray]:
         """Counter-current flow along the layers, then along the columns, and its gas flux."""
-        grid, (nx, nz) = self.grid, self.grid.shape
+        grid = self.grid
+        nx, nz = grid.shape
         moved = np.zeros(len(buoyancy))
-        directions: list[Any] = [(slice((nx - 1) * nz, None), (nx, nz - 1), np.asarray)]
-        if self.curves.table[-1, 2] > 0:  # without capillary pressure nothing drives the first
-            directions.insert(0, (slice((nx - 1) * nz), (nx - 1, nz), np.transpose))
         after = saturation
-        for faces, shape, lines in directions:
-            now, peak, room = (
-                lines(x.reshape(nx, nz)) for x in (after, self.peak, grid.pore_volumes)
-            )
+        if self.curves.table[-1, CAPILLARY] > 0:  # nothing else drives flow along a layer
+            now, peak, room = (x.reshape(nx, nz).T for x in (after, self.peak, grid.pore_volumes))
             link, lift = (
-                lines(x[faces].reshape(shape)) for x in (grid.transmissibilities, buoyancy)
+                x[self.horizontal].reshape(nx - 1, nz).T
+                for x in (grid.transmissibilities, buoyancy)
             )
-            moved[faces] = lines(segregate(self.curves, now, peak, room, link, lift, dt)).ravel()
+            moved[self.horizontal] = segregate(
+                self.curves, now, peak, room, link, lift, dt
+            ).T.ravel()
             after = saturation - grid.outflow(moved) / grid.pore_volumes
-        return after, moved / dt
+        now, peak, room = (x.reshape(nx, nz) for x in (after, self.peak, grid.pore_volumes))
+        link, lift = (
+            x[self.vertical].reshape(nx, nz - 1) for x in (grid.transmissibilities, buoyancy)
+        )
+        moved[self.vertical] = segregate(self.curves, now, peak, room, link, lift, dt).ravel()
+        return saturation - grid.outflow(moved) / grid.pore_volumes, moved / dt
 
     def _dissolve(self, saturation: NDArray, concentration: NDArray, dt: float) -> None:
         """Let laden brine sink, and saturate the brine that the gas touches."""
         if self.fluids.solubility:
             share: NDArray | float = 1.0
             if self.fingers:
-                mobility = evaluate(self.curves, saturation, self.peak)[1]
+                mobility = self.curves.at(saturation, self.peak).mobilities[1]
                 brine = self.grid.pore_volumes * (1 - saturation)
                 concentration = self.fingers.sink(concentration, brine, mobility, dt)
                 share = touched(self.grid, saturation)

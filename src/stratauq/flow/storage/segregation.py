@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from stratauq.errors import ConvergenceError
 from stratauq.flow.curves import Curves
-from stratauq.flow.engine import CAPILLARY, TRACE, lookup, mobilities
+from stratauq.flow.engine import CAPILLARY, TINY, TRACE, lookup, mobilities, trapped_from
 
 TOLERANCE = 1e-7  # in saturation. Mass is conserved to rounding, whatever this is.
 MAX_ITERATIONS = 25
 MAX_UPDATE = 0.2  # Newton's method overshoots at the curves' inflections
 SHORTEST = 2.0**-16  # of a time step, after halving
+WORK_ROWS = 12  # the arrays that ``_newton`` needs, made once for all lines
 
 
 def segregate(
@@ -52,10 +53,12 @@ def _all_lines(
     dt: float,
 ) -> tuple[NDArray, bool]:
     moved = np.zeros(transmissibilities.shape)
-    work = np.empty((12, saturations.shape[1]))
+    work = np.empty((WORK_ROWS, saturations.shape[1]))
     for line in range(len(saturations)):
         start, volume = saturations[line].copy(), volumes[line]
-        remaining, part = (1.0 if start.max() > TOLERANCE else 0.0), 1.0
+        if start.max() <= TOLERANCE:
+            continue
+        remaining = part = 1.0  # of the time step
         while remaining > 0:
             part = min(part, remaining)
             faces = transmissibilities[line], buoyancy[line]
@@ -65,9 +68,12 @@ def _all_lines(
                     moved[line, face] += crossing
                     start[face] -= crossing / volume[face]
                     start[face + 1] += crossing / volume[face + 1]
-                remaining, part = remaining - part, 2 * part
-            elif (part := part / 2) < SHORTEST:
-                return moved, False
+                remaining -= part
+                part *= 2
+            else:
+                part /= 2
+                if part < SHORTEST:
+                    return moved, False
     return moved, True
 
 
@@ -85,30 +91,37 @@ def _newton(
     """Solve one line for one step, leaving the volumes that cross its faces in ``work[0]``."""
     transmissibilities, buoyancy = faces
     crossing, saturation, excess, diagonal = work[0], work[1], work[2], work[3]
-    by_near, by_far, state = work[4], work[5], work[6:]
+    by_near, by_far = work[4], work[5]  # a crossing's slopes against its two cells' saturations
+    invading, invading_slope, resident, resident_slope = work[6], work[7], work[8], work[9]
+    capillary, capillary_slope = work[10], work[11]
     n = len(start)
     for cell in range(n):
         saturation[cell] = start[cell]
     for _ in range(MAX_ITERATIONS):
         for cell in range(n):
-            state[0, cell], state[1, cell], state[2, cell], state[3, cell] = mobilities(
+            invading[cell], invading_slope[cell], resident[cell], resident_slope[cell] = mobilities(
                 table, 0, land, saturation[cell], peaks[cell]
             )
-            state[4, cell], state[5, cell] = lookup(table, 0, CAPILLARY, saturation[cell])
+            capillary[cell], capillary_slope[cell] = lookup(table, 0, CAPILLARY, saturation[cell])
             excess[cell] = volumes[cell] * (saturation[cell] - start[cell])
             diagonal[cell] = volumes[cell]
         for near in range(n - 1):
             far = near + 1
-            drive = state[4, near] - state[4, far] + buoyancy[near]
+            drive = capillary[near] - capillary[far] + buoyancy[near]
             source, sink = (near, far) if drive > 0 else (far, near)
-            a, b = state[0, source], state[2, sink]
-            share, scale = 1 / (a + b + 1e-30), dt * transmissibilities[near]
-            by_source = scale * drive * state[1, source] * (b * share) ** 2
-            by_sink = scale * drive * state[3, sink] * (a * share) ** 2
+            a, b = invading[source], resident[sink]
+            share = 1 / (a + b + TINY)
+            scale = dt * transmissibilities[near]
+            by_source = scale * drive * invading_slope[source] * (b * share) ** 2
+            by_sink = scale * drive * resident_slope[sink] * (a * share) ** 2
             conductance = scale * a * b * share
             crossing[near] = conductance * drive
-            by_near[near] = conductance * state[5, near] + (by_source if drive > 0 else by_sink)
-            by_far[near] = (by_sink if drive > 0 else by_source) - conductance * state[5, far]
+            by_near[near] = conductance * capillary_slope[near] + (
+                by_source if drive > 0 else by_sink
+            )
+            by_far[near] = (by_sink if drive > 0 else by_source) - conductance * capillary_slope[
+                far
+            ]
             excess[near] += crossing[near]
             excess[far] -= crossing[near]
             diagonal[near] += by_near[near]
@@ -124,9 +137,8 @@ def _newton(
             excess[near + 1] += ratio * excess[near]
         update = 0.0
         for cell in range(n - 1, -1, -1):
-            update = (excess[cell] - (by_far[cell] * update if cell < n - 1 else 0)) / diagonal[
-                cell
-            ]
+            from_far = by_far[cell] * update if cell < n - 1 else 0.0
+            update = (excess[cell] - from_far) / diagonal[cell]
             proposed = saturation[cell] - min(max(update, -MAX_UPDATE), MAX_UPDATE)
             saturation[cell] = _no_leap(saturation[cell], proposed, peaks[cell], land)
     return False
@@ -137,6 +149,6 @@ def _no_leap(saturation: float, proposed: float, peak: float, land: float) -> fl
     """Mobility climbs steeply from the trapped saturation to the peak: a leap over both cycles."""
     if land == np.inf or peak < TRACE:
         return proposed
-    trapped = peak / (1 + land * peak)
+    trapped = trapped_from(peak, land)
     leaps = min(saturation, proposed) <= trapped < peak <= max(saturation, proposed)
     return (trapped + peak) / 2 if leaps else proposed
