@@ -1,1 +1,1 @@
-"""The book's five experiments: the input space, the model and the claims of each."""
+"""The book's experiments and studies: the inputs, the model and the claims of each."""

@@ -21,6 +21,7 @@ N_RUNS, N_TEST = 998, 748
 YEARS = 30.0
 SIZE_M = (3200.0, 40.0, 100.0)
 SHAPE = (160, 20)
+WELL_POSITION = 0.4  # of the length: the groundwater carries the plume toward the far end
 STEPS = {"max_change": 0.05, "max_step_days": 120.0}
 REDUCED = ["permeability_md", "relperm"]
 
@@ -70,7 +71,7 @@ def simulate(
         shape=shape,
         size_m=SIZE_M,
     )
-    return flow.co2_storage(aquifer, years, well_position=0.4, **(STEPS | options))
+    return flow.co2_storage(aquifer, years, well_position=WELL_POSITION, **(STEPS | options))
 
 
 def model(row: Mapping[str, Any]) -> dict[str, float]:
@@ -136,9 +137,9 @@ def verdicts(reduced: Comparison, full: Comparison) -> list[Verdict]:
     }
     return [
         solver_verdict(
-            claim, f"CO₂ section, on Fig. {x}", "analogue", "lower", test, full, [STATED]
+            claim, f"CO₂ section, on Fig. {figure}", "analogue", "lower", test, full, [STATED]
         )
-        for claim, (x, test) in claims.items()
+        for claim, (figure, test) in claims.items()
     ]
 
 

@@ -34,11 +34,10 @@ def errors(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, float]:
     wells = [name.partition(":")[2] for name in oil.index]
     cuts = [f"WWCT:{well}" for well in wells]
     liquid = [theirs[f"WOPR:{well}"] + theirs[f"WWPR:{well}"] for well in wells]
+    pressures = ours["FPR"].to_numpy() / theirs["FPR"].to_numpy()
     return {
         "Worst well's oil": (ours[oil.index].iloc[-1] / oil - 1).abs().max(),
         "Field oil": abs(ours["FOPT"].iloc[-1] / theirs["FOPT"].iloc[-1] - 1),
         "Water cut, mean": np.average((ours[cuts] - theirs[cuts]).abs().T, weights=liquid),
-        "Field pressure, worst": np.abs(
-            ours["FPR"].to_numpy() / theirs["FPR"].to_numpy() - 1
-        ).max(),
+        "Field pressure, worst": np.abs(pressures - 1).max(),
     }

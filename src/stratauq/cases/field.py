@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping
 from typing import Any
@@ -12,13 +13,13 @@ from numpy.typing import NDArray
 
 from stratauq import flow
 from stratauq.cases.field_deck import WELLS, write_deck
-from stratauq.cases.runs import cache_dir, data_dir, source_version
-from stratauq.ensembles import Model, run_ensemble
+from stratauq.cases.runs import cached_runs, data_dir, rounded
 from stratauq.formats import read_summary
 
 N_RUNS = 300
 DATES = pd.date_range("2030-07-01", "2040-01-01", freq="6MS")
-INJECTORS, PRODUCERS = ([name for name in WELLS if name[0] == kind] for kind in "IP")
+INJECTORS = [name for name in WELLS if name.startswith("I")]
+PRODUCERS = [name for name in WELLS if name.startswith("P")]
 VECTORS = [
     *("FOPT", "FWPT", "FOPR", "FWPR", "FWCT"),
     *(f"{x}:{well}" for x in ("WOPT", "WOPR", "WWPR", "WWCT") for well in PRODUCERS),
@@ -79,18 +80,17 @@ def sweeps() -> NDArray:
 
 def save(name: str, table: pd.DataFrame) -> None:
     """Write data/<name>.csv, with totals as plain numbers and not in exponent form."""
-    rounded = table.select_dtypes("float").map(lambda value: float(DIGITS % value))
     path = data_dir() / f"{name}.csv"
-    table.assign(**rounded).to_csv(path, index=False, float_format="%.10g", lineterminator="\n")
+    rounded(table, DIGITS).to_csv(path, index=False, float_format="%.10g", lineterminator="\n")
 
 
 def reproduce() -> None:
     """Remake this case's tables and pictures in data/, where OPM Flow is installed."""
-    if shutil.which("flow"):
-        design = pd.DataFrame({"realization": range(N_RUNS)})
-        models: dict[str, Model] = {"field": model, "field_proxy": proxy}
-        for name, run in models.items():
-            store = cache_dir() / f"{name}.sqlite"
-            save(name, run_ensemble(run, design, store, version=source_version()))
-        pictures = np.array([swept(k) for k in range(PICTURED)], np.float16)
-        np.save(data_dir() / "field_sweep.npy", pictures)
+    if not shutil.which("flow"):
+        print("OPM Flow is not installed, so the field's runs stay as they are.", file=sys.stderr)
+        return
+    design = pd.DataFrame({"realization": range(N_RUNS)})
+    save("field", cached_runs("field", model, design))
+    save("field_proxy", cached_runs("field_proxy", proxy, design))
+    pictures = np.array([swept(k) for k in range(PICTURED)], np.float16)
+    np.save(data_dir() / "field_sweep.npy", pictures)

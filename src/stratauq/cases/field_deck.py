@@ -11,7 +11,9 @@ from stratauq.fields import channel_bodies
 
 SHAPE, CELL_M = (36, 22, 5), (40.0, 40.0, 4.0)
 CREST_M, RELIEF_M, CONTACT_M = 2000.0, 40.0, 2052.0
-FAULT, THROW_M = 18, (2.0, 10.0)  # the first column east of it; its throw in the south and north
+FLANKS = 0.6  # the dome's relief from south to north, over that from west to east
+FAULT = 18  # the first column east of it
+THROW_M = (2.0, 10.0)  # in the south and in the north
 # Each well's column, and the layer in which its log shows sand, counted from 0.
 WELLS = {
     "I1": (3, 7, 2),
@@ -26,6 +28,7 @@ SAND_SHARE = 0.25
 SAND_MD, SAND_LOG_SD, FLOODPLAIN_MD = 600.0, 0.7, 2.0
 SAND_POROSITY, FLOODPLAIN_POROSITY = 0.25, 0.12
 POROSITY_PER_LOG = 0.025  # a channel's gain in porosity for each unit of ln k
+PER_LINE = 12  # numbers: a deck's lines must stay under 132 characters
 
 
 def active() -> NDArray:
@@ -38,9 +41,10 @@ def active() -> NDArray:
 def corner_depths() -> NDArray:
     """The depth in m of each cell's eight corners: twice ``SHAPE`` along each axis."""
     i, j, k = np.ix_(*((np.arange(2 * n) + 1) // 2 for n in SHAPE))
-    dome = RELIEF_M * ((2 * i / SHAPE[0] - 1) ** 2 + 0.6 * (2 * j / SHAPE[1] - 1) ** 2)
+    dome = RELIEF_M * ((2 * i / SHAPE[0] - 1) ** 2 + FLANKS * (2 * j / SHAPE[1] - 1) ** 2)
     east = np.arange(2 * SHAPE[0])[:, None, None] >= 2 * FAULT
-    return CREST_M + dome + east * np.interp(j, [0, SHAPE[1]], THROW_M) + CELL_M[2] * k
+    throw = np.where(east, np.interp(j, [0, SHAPE[1]], THROW_M), 0.0)
+    return CREST_M + dome + throw + CELL_M[2] * k
 
 
 def rock(realization: int) -> tuple[NDArray, NDArray]:
@@ -59,7 +63,8 @@ def write_deck(folder: str | Path, realization: int) -> Path:
     """Write FIELD.DATA and its two included files into ``folder``, and return the deck's path."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    depths, (permeability, porosity) = corner_depths(), rock(realization)
+    depths = corner_depths()
+    permeability, porosity = rock(realization)
     x, y = np.indices((SHAPE[0] + 1, SHAPE[1] + 1)) * np.reshape(CELL_M[:2], (2, 1, 1))
     pillars = np.array(np.broadcast_arrays(x, y, depths.min(), x, y, depths.max()))
     (folder / "GEOMETRY.INC").write_text(_keywords(COORD=pillars, ZCORN=depths, ACTNUM=active()))
@@ -72,6 +77,6 @@ def _keywords(**arrays: NDArray) -> str:
     lines = []
     for keyword, values in arrays.items():
         numbers = [f"{x:.6g}" for x in values.ravel("F").tolist()]
-        rows = (" ".join(numbers[k : k + 12]) for k in range(0, len(numbers), 12))
+        rows = (" ".join(numbers[k : k + PER_LINE]) for k in range(0, len(numbers), PER_LINE))
         lines += [keyword, *rows, "/"]
     return "\n".join(lines) + "\n"

@@ -21,7 +21,8 @@ from stratauq.stacking import AutoSurrogate
 END = f"{field.DATES[-1]:%Y-%m-%d}"
 OUTPUTS = ("FOPT", "FWPT", "WOPT:P2")  # each at the END
 GUIDED = ("Proxy alone", "Distance-based", "AutoSurrogate")
-METHODS = ("Plain sample", "Boosting", *GUIDED)
+UNGUIDED = ("Plain sample", "Boosting")
+METHODS = (*UNGUIDED, *GUIDED)
 PROXIES = ("ours", "rough")
 SIZES, LARGER_SIZES, N_REPEATS = (10, 20, 40), (80, 160), 10
 N_COMPONENTS = 50  # the paper's
@@ -33,7 +34,8 @@ ROUGH_CORRELATION, ROUGH_BIAS = 0.9, 0.5  # the bias is in standard deviations
 @cache
 def finals() -> tuple[pd.DataFrame, pd.DataFrame]:
     """The ``OUTPUTS`` of every realization, from OPM Flow and from the proxy."""
-    table, names = field.runs(), list(OUTPUTS)
+    table = field.runs()
+    names = list(OUTPUTS)
     full, cheap = (table[[f"{kind}{x}@{END}" for x in names]] for kind in ("", "proxy:"))
     return full.set_axis(names, axis=1).astype(float), cheap.set_axis(names, axis=1).astype(float)
 
@@ -64,17 +66,19 @@ def miss(quantiles: ArrayLike, values: ArrayLike) -> float:
 
 def forecast(method: str, output: str, cheap: pd.DataFrame, n_runs: int, seed: int) -> NDArray:
     """A method's P10, P50 and P90, from ``n_runs`` full runs and the proxy's ``cheap`` ones."""
-    full, rng = finals()[0][output].to_numpy(), np.random.default_rng(seed)
+    full = finals()[0][output].to_numpy()
+    rng = np.random.default_rng(seed)
     if method == "Proxy alone":
         return np.quantile(cheap[output], PERCENTILES)
     if not MIN_RUNS <= n_runs <= len(full):
         raise InputError(f"Use from {MIN_RUNS} to {len(full)} runs, not {n_runs}.")
     if method == "AutoSurrogate":
-        rows, population = choose(cheap, n_runs, [], rng), cheap[[output]]
-        model = AutoSurrogate(proxy=output, random_state=seed)
-        return np.quantile(
-            model.fit(population.iloc[rows], full[rows]).forecast(population).draws, PERCENTILES
+        rows = choose(cheap, n_runs, [], rng)
+        population = cheap[[output]]
+        model = AutoSurrogate(proxy=output, random_state=seed).fit(
+            population.iloc[rows], full[rows]
         )
+        return np.quantile(model.forecast(population).draws, PERCENTILES)
     if method == "Distance-based":
         # It may pick runs for this output alone, with the kernel that best serves the proxy itself.
         own = cheap[output].to_numpy()
@@ -90,7 +94,8 @@ def forecast(method: str, output: str, cheap: pd.DataFrame, n_runs: int, seed: i
 
 def trial(row: Mapping[str, Any]) -> dict[str, float]:
     """One method's ``miss`` for each of the ``OUTPUTS``."""
-    cheap, full = guide(row["proxy"], row["repeat"]), finals()[0]
+    cheap = guide(row["proxy"], row["repeat"])
+    full = finals()[0]
     return {
         x: miss(forecast(row["method"], x, cheap, row["runs"], row["repeat"]), full[x])
         for x in OUTPUTS
@@ -101,7 +106,7 @@ def design(sizes: Sequence[int] = SIZES, n_repeats: int = N_REPEATS, seed: int =
     """Every trial. The methods that need no proxy also get the runs that its cost would buy."""
     if n_repeats < 1 or seed < 0:
         raise InputError(f"Use n_repeats >= 1 and seed >= 0, not {n_repeats} and {seed}.")
-    counts = {"Proxy alone": [0]} | dict.fromkeys(METHODS[:2], (*sizes, *LARGER_SIZES))
+    counts = {"Proxy alone": [0]} | dict.fromkeys(UNGUIDED, (*sizes, *LARGER_SIZES))
     rows = [
         (method, quality, n_runs, 1000 * seed + repeat)
         for method in METHODS

@@ -36,38 +36,45 @@ def source_version() -> str:
 
 def simulated(name: str, model: Model, design: pd.DataFrame) -> pd.DataFrame:
     """``design`` and the model's outputs, from data/<name>.csv or else from simulation."""
-    design = _rounded(design).reset_index(drop=True)
-    path = data_dir() / f"{name}.csv"
-    stored = pd.DataFrame()
-    if path.exists():  # a level may be called "None"
-        stored = _rounded(pd.read_csv(path, keep_default_na=False, na_values=[""]))
-    if not set(design.columns) <= set(stored.columns):
-        return _simulate(name, model, design)
-    position = {key: row for row, key in enumerate(_keys(stored[design.columns]))}
-    rows = pd.Series([position.get(key) for key in _keys(design)], dtype=float).dropna()
-    outputs = stored.drop(columns=design.columns).iloc[rows.astype(int)].set_axis(rows.index)
-    table = design.loc[rows.index].join(outputs)
-    if len(table) < len(design):
-        table = pd.concat([table, _simulate(name, model, design.drop(index=rows.index))])
-    return table.sort_index()
+    design = rounded(design).reset_index(drop=True)
+    table = _stored(name, design)
+    missing = design.drop(index=table.index)
+    if missing.empty:
+        return table
+    new = rounded(cached_runs(name, model, missing))
+    return new if table.empty else pd.concat([table, new]).sort_index()
 
 
 def remake(name: str, model: Model, design: pd.DataFrame) -> None:
     """Simulate ``design`` into data/<name>.csv. If stopped, it resumes from the cache."""
-    table = _simulate(name, model, _rounded(design))
-    draft = cache_dir() / f"{name}.csv"
-    table.to_csv(draft, index=False, float_format=DIGITS, lineterminator="\n")
-    (data_dir() / draft.name).write_bytes(draft.read_bytes())
+    table = rounded(cached_runs(name, model, rounded(design)))
+    text = table.to_csv(index=False, float_format=DIGITS, lineterminator="\n")
+    (data_dir() / f"{name}.csv").write_bytes(text.encode())
 
 
-def _simulate(name: str, model: Model, design: pd.DataFrame) -> pd.DataFrame:
-    store = cache_dir() / f"{name}.sqlite"
-    return _rounded(run_ensemble(model, design, store, version=source_version()))
+def cached_runs(name: str, model: Model, design: pd.DataFrame) -> pd.DataFrame:
+    """``design`` and the model's outputs from today's code, whatever data/ holds."""
+    return run_ensemble(model, design, cache_dir() / f"{name}.sqlite", version=source_version())
 
 
-def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+def rounded(table: pd.DataFrame, digits: str = DIGITS) -> pd.DataFrame:
+    """The table as it would read back from a file written in this format."""
     floats = table.select_dtypes("float")
-    return table.assign(**floats.map(lambda value: float(DIGITS % value)))
+    return table.assign(**floats.map(lambda value: float(digits % value)))
+
+
+def _stored(name: str, design: pd.DataFrame) -> pd.DataFrame:
+    """Those rows of ``design`` that data/<name>.csv holds, with their outputs."""
+    path = data_dir() / f"{name}.csv"
+    if not path.exists():
+        return design[:0]
+    stored = rounded(pd.read_csv(path, keep_default_na=False, na_values=[""]))  # "None" is a level
+    if not set(design.columns) <= set(stored.columns):
+        return design[:0]
+    position = {key: row for row, key in enumerate(_keys(stored[design.columns]))}
+    rows = pd.Series([position.get(key) for key in _keys(design)], dtype=float).dropna()
+    outputs = stored.drop(columns=design.columns).iloc[rows.astype(int)].set_axis(rows.index)
+    return design.loc[rows.index].join(outputs)
 
 
 def _keys(table: pd.DataFrame) -> list[str]:

@@ -50,7 +50,8 @@ def model(row: Mapping[str, Any]) -> dict[str, float]:
     """The oil rate at 0.6 pore volumes, the breakthrough time, and the coarse grid's oil rate."""
     physics = physics_of(row)
     coordinates = [value for name, value in row.items() if name.startswith("mode")]
-    run = longer = flood(coordinates, physics)
+    run = flood(coordinates, physics)
+    longer = run  # until the water breaks through
     while np.isnan(longer.breakthrough_pvi):
         longer = flood(coordinates, physics, pvi=2 * longer.pvi[-1])
     return {
@@ -62,9 +63,8 @@ def model(row: Mapping[str, Any]) -> dict[str, float]:
 
 def design(n_modes: int, physics: Physics, n_runs: int = N_RUNS) -> pd.DataFrame:
     """Independent standard normal coordinates. More runs extend fewer."""
-    return sample(expansion(physics, n_modes).inputs, n_runs, "random", n_modes).assign(
-        **vars(physics)
-    )
+    points = sample(expansion(physics, n_modes).inputs, n_runs, "random", random_state=n_modes)
+    return points.assign(**vars(physics))
 
 
 def runs(n_modes: int, physics: Physics, n_train: int = N_RUNS - N_TEST) -> pd.DataFrame:
