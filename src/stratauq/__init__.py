@@ -14,8 +14,12 @@ def _ensure_numba_cache() -> None:
     """
     if "NUMBA_CACHE_DIR" in os.environ or sys.platform == "win32":
         return
-    usual = "~/Library/Caches" if sys.platform == "darwin" else os.getenv("XDG_CACHE_HOME")
-    if _is_writable(Path(os.path.expanduser(usual or "~/.cache"), "numba")):  # noqa: PTH111
+    if sys.platform == "darwin":
+        user_cache = "~/Library/Caches"
+    else:
+        user_cache = os.getenv("XDG_CACHE_HOME") or "~/.cache"
+    # Path.expanduser would raise for a user with no home.
+    if _is_writable(Path(os.path.expanduser(user_cache), "numba")):  # noqa: PTH111
         return
     import tempfile
 

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+NAMES_OFFERED = 20
+
 
 class StratauqError(Exception):
     """Base of every error below."""
@@ -58,7 +60,8 @@ class AmbiguityError(InputError):
 
     def __init__(self, question: str, answers: Sequence[Answer] = ()) -> None:
         super().__init__(question)
-        self.question, self.answers = question, list(answers)
+        self.question = question
+        self.answers = list(answers)
 
     def __str__(self) -> str:
         lines = [self.question]
@@ -69,19 +72,23 @@ class AmbiguityError(InputError):
         return "\n".join(lines)
 
 
-def some(items: Any, most: int = 5) -> str:
+def some(items: Collection[Any], most: int = 5) -> str:
     """The first few of ``items``, for a message."""
+    # NumPy's scalars would show as np.int64(3).
     first = (x.item() if hasattr(x, "item") else x for x in islice(items, most))
     shown = ", ".join(map(repr, first))
-    return shown + (f" and {len(items) - most} more" if len(items) > most else "")
+    return f"{shown} and {len(items) - most} more" if len(items) > most else shown
 
 
 def suggestion(name: str, known: Collection[str]) -> str:
     """The way out of a name that is not one of ``known``."""
     lower = {option.lower(): option for option in known}
-    close = difflib.get_close_matches(name.lower(), lower, n=1)
-    listed = ", ".join(list(known)[:20]) + (", ..." if len(known) > 20 else "")
-    return f"Did you mean {lower[close[0]]!r}?" if close else f"Choose from: {listed}."
+    if close := difflib.get_close_matches(name.lower(), lower, n=1):
+        return f"Did you mean {lower[close[0]]!r}?"
+    offered = list(known)
+    if len(offered) > NAMES_OFFERED:
+        offered[NAMES_OFFERED:] = ["..."]
+    return f"Choose from: {', '.join(offered)}."
 
 
 def require_positive(**values: float) -> None:
