@@ -1,15 +1,9 @@
 from .designs import sample
 from .encoding import encode, numbers, require_every_level
-from .inference import (
-    FEW_VALUES,
-    dependent_pairs,
-    infer_laws,
-    observed_correlations,
-    observed_space,
-)
+from .inference import dependent_pairs, infer_laws, observed_correlations, observed_space
 from .laws import Categorical, Inputs, Law, check_inputs, family, is_discrete
 from .space import Correlations, Space, normal_scores
-from .tables import group_masks, is_text, level_codes, prediction_table, training_table
+from .tables import FEW_VALUES, group_masks, is_text, level_codes, prediction_table, training_table
 
 __all__ = [
     "FEW_VALUES",

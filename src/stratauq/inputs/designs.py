@@ -5,10 +5,13 @@ from numbers import Integral
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.stats import qmc
 
 from stratauq.errors import InputError
 from stratauq.inputs.laws import Inputs, check_inputs
+
+EDGE = 1e-12  # probabilities stay this far from 0 and 1, where a quantile can be infinite
 
 
 def sample(
@@ -51,7 +54,12 @@ def sample(
             unit = qmc.Sobol(len(laws), rng=rng).random(n)
     else:
         raise InputError(f"method must be 'lhs', 'random' or 'sobol', got {method!r}.")
-    unit = np.clip(unit, 1e-12, 1 - 1e-12)  # the quantile at exactly 0 can be infinite
+    return at_quantiles(laws, unit)
+
+
+def at_quantiles(laws: Inputs, unit: NDArray) -> pd.DataFrame:
+    """The inputs at the probabilities ``unit``, of shape (runs, inputs)."""
+    unit = np.clip(unit, EDGE, 1 - EDGE)
     return pd.DataFrame(
         {name: law.ppf(u) for (name, law), u in zip(laws.items(), unit.T, strict=True)}
     )

@@ -10,6 +10,9 @@ from stratauq.inputs.tables import is_text, level_codes
 
 # A bound that was rounded when the table was saved, as pi to 3.1416, is still inside.
 ROUNDING = 1e-4
+# An unbounded law has no edge, but a value in a tail this thin comes from a mistake in units.
+FAR_TAIL = 1e-15
+POSITIVE_FAMILIES = ("lognorm", "loguniform", "reciprocal")
 
 
 def encode(table: pd.DataFrame, laws: Inputs, declared: bool) -> list[NDArray[np.float64]]:
@@ -61,17 +64,14 @@ def numbers(column: pd.Series) -> NDArray[np.float64]:
 
 
 def _outside(values: NDArray[np.float64], law: Law, declared: bool) -> NDArray[np.bool_]:
-    low, high = law.support()
-    if family(law).name in ("lognorm", "loguniform", "reciprocal") and not declared:
-        return values <= 0
     if not declared:
-        return np.zeros(len(values), dtype=bool)
+        is_positive = family(law).name in POSITIVE_FAMILIES
+        return values <= 0 if is_positive else np.zeros(len(values), dtype=bool)
     if is_discrete(law):
         return law.pmf(values) == 0
-    if np.isfinite(high - low):
-        slack = ROUNDING * (high - low)
-        return (values < (low - min(slack, low / 2) if low > 0 else low - slack)) | (
-            values > high + slack
-        )
-    # An unbounded law has no edge, but values this far out come from a mistake in units.
-    return (values < law.ppf(1e-15)) | (values > law.isf(1e-15))
+    low, high = law.support()
+    if not np.isfinite(high - low):
+        return (values < law.ppf(FAR_TAIL)) | (values > law.isf(FAR_TAIL))
+    slack = ROUNDING * (high - low)
+    slack_below = min(slack, low / 2) if low > 0 else slack  # a positive input stays positive
+    return (values < low - slack_below) | (values > high + slack)

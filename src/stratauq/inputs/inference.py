@@ -1,6 +1,7 @@
 """Laws taken from the runs themselves, for users who declare none."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,16 @@ from stratauq.errors import InputError, some
 from stratauq.inputs.encoding import encode
 from stratauq.inputs.laws import Categorical, Law, is_discrete
 from stratauq.inputs.space import Correlations, Space
-from stratauq.inputs.tables import is_text
+from stratauq.inputs.tables import FEW_VALUES, is_text
 
-FEW_VALUES = 8  # up to this many distinct values, an input is discrete
 EVIDENCE = 3.0  # the log-likelihood that a skewed law must gain over a symmetric one
 MISFIT = 1.36  # Kolmogorov's 5% point: a named law further than this from the runs is rejected
 DEPENDENCE_SD = 0.6  # of Fisher's z for a dependent pair: a typical correlation is about 0.5
+# Each pair has the prior odds 1 / (2 pairs) of being dependent, so a table has such a pair about
+# one time in three. A table with fewer pairs than six inputs have is given those odds.
+FEWEST_PAIRS = 15
+CLOSEST = 0.9999  # Fisher's z of a perfect correlation is infinite
+MARGIN = 1e-6  # keeps normal scores finite, and a matrix of correlations positive definite
 
 
 def infer_laws(table: pd.DataFrame) -> dict[str, Law]:
@@ -37,35 +42,35 @@ def observed_space(table: pd.DataFrame) -> Space:
     return Space.of(laws, observed_correlations(laws, encode(table, laws, declared=False)))
 
 
-def dependence_chances(laws: dict[str, Law], columns: list[NDArray]) -> NDArray:
-    """For each pair of inputs, the posterior chance that they vary together.
-
-    Beforehand, a table has a dependent pair about one time in three, however many inputs it has.
-    """
-    owners, scores = [], []
+def _dependence_chances(laws: dict[str, Law], columns: list[NDArray]) -> NDArray:
+    """For each pair of inputs, above the diagonal: the posterior chance that they vary together."""
+    owners, terms = [], []
     for k, (law, values) in enumerate(zip(laws.values(), columns, strict=True)):
-        if np.ptp(values) > 0:  # each level counts as a 0/1
-            categorical = isinstance(law, Categorical)
-            parts = [values == code for code in np.unique(values)] if categorical else [values]
-            owners += [k] * len(parts)
-            scores += parts
+        if np.ptp(values) == 0:
+            continue
+        parts = [values]
+        if isinstance(law, Categorical):  # each level counts as a 0/1
+            parts = [values == code for code in np.unique(values)]
+        owners += [k] * len(parts)
+        terms += parts
     chances = np.zeros((len(laws), len(laws)))
     if len(set(owners)) < 2:
         return chances
-    n, pairs = len(scores[0]), len(owners) * (len(owners) - 1) / 2
-    correlation = np.corrcoef(_normal_ranks(scores)).clip(-0.9999, 0.9999)
-    # The likelihoods of Fisher's z, whose variance under independence is 1 / (runs - 3).
-    null = 1 / max(n - 3, 1)
-    z, both = np.arctanh(correlation), null + DEPENDENCE_SD**2
-    odds = z**2 / 2 * (1 / null - 1 / both) + np.log(null / both) / 2 - np.log(2 * max(pairs, 15))
-    np.maximum.at(chances, np.ix_(owners, owners), special.expit(odds))
-    np.fill_diagonal(chances, 0)
-    return chances
+    z = np.arctanh(np.corrcoef(_normal_ranks(terms)).clip(-CLOSEST, CLOSEST))
+    # Fisher's z is normal, with one of two variances.
+    if_independent = 1 / max(len(terms[0]) - 3, 1)
+    if_dependent = if_independent + DEPENDENCE_SD**2
+    log_ratio = z**2 / 2 * (1 / if_independent - 1 / if_dependent)
+    log_ratio += np.log(if_independent / if_dependent) / 2
+    pairs = max(len(terms) * (len(terms) - 1) / 2, FEWEST_PAIRS)
+    np.maximum.at(chances, np.ix_(owners, owners), special.expit(log_ratio - np.log(2 * pairs)))
+    return np.triu(chances, 1)
 
 
 def dependent_pairs(laws: dict[str, Law], columns: list[NDArray]) -> list[tuple[str, str]]:
     """The pairs of inputs that more likely than not vary together."""
-    names, found = list(laws), np.triu(dependence_chances(laws, columns)) > 0.5
+    names = list(laws)
+    found = _dependence_chances(laws, columns) > 0.5
     return sorted((names[i], names[j]) for i, j in np.argwhere(found))
 
 
@@ -76,7 +81,7 @@ def observed_correlations(
 
     With ``rng``, they are instead one draw of what the runs allow.
     """
-    chances, names = np.triu(dependence_chances(laws, columns)), list(laws)
+    chances = _dependence_chances(laws, columns)
     linked = chances > (0.5 if rng is None else rng.random(chances.shape))
     if not linked.any():
         return {}
@@ -84,14 +89,15 @@ def observed_correlations(
     for k, law in enumerate(laws.values()):
         # Where a law fits, its own scores are exact, and ranks would weaken the correlation.
         if not isinstance(law, Categorical) and not is_discrete(law):
-            scores[k] = special.ndtri(law.cdf(columns[k]).clip(1e-6, 1 - 1e-6))
+            scores[k] = special.ndtri(law.cdf(columns[k]).clip(MARGIN, 1 - MARGIN))
     sets = sparse.csgraph.connected_components(linked, directed=False)[1]
-    weights = None if rng is None else rng.exponential(size=scores.shape[1])
+    weights = None if rng is None else rng.exponential(size=scores.shape[1])  # Bayesian bootstrap
     covariance = np.cov(scores, aweights=weights)
-    sizes = np.sqrt(covariance.diagonal()) + 1e-300
+    sizes = np.sqrt(covariance.diagonal()) + 1e-300  # a draw may link a constant input
+    names = list(laws)
     together = np.argwhere(np.triu(sets[:, None] == sets, 1))
     return {
-        (names[i], names[j]): covariance[i, j] / (sizes[i] * sizes[j]) * (1 - 1e-6)
+        (names[i], names[j]): covariance[i, j] / (sizes[i] * sizes[j]) * (1 - MARGIN)
         for i, j in together
     }
 
@@ -114,18 +120,24 @@ def _quantity(values: NDArray[np.float64]) -> Law:
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) > FEW_VALUES:
         ordered = np.repeat(distinct, counts)
-        law, _ = max(_candidates(ordered), key=lambda c: c[0].logpdf(ordered).sum() - c[1])
+        law = _likeliest(ordered)
         midpoints = (np.arange(len(ordered)) + 0.5) / len(ordered)
         if np.abs(law.cdf(ordered) - midpoints).max() * np.sqrt(len(ordered)) < MISFIT:
             return law
     return stats.rv_discrete(name="observed", values=(distinct, counts / counts.sum()))
 
 
+def _likeliest(ordered: NDArray[np.float64]) -> Law:
+    scored = [(law, law.logpdf(ordered).sum() - cost) for law, cost in _candidates(ordered)]
+    return max(scored, key=itemgetter(1))[0]
+
+
 def _candidates(ordered: NDArray[np.float64]) -> Iterator[tuple[Law, float]]:
     """Laws fitted to sorted values, each with the log-likelihood that it must gain to be chosen."""
     low, high = _bounds(ordered)
     mean, deviation = ordered.mean(), ordered.std(ddof=1)
-    flat, bell = stats.uniform(low, high - low), stats.norm(mean, deviation)
+    flat = stats.uniform(low, high - low)
+    bell = stats.norm(mean, deviation)
     yield flat, 0
     yield bell, 0
     spread = deviation * np.sqrt(6) / np.pi

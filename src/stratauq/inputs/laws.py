@@ -14,6 +14,8 @@ from stratauq.errors import InputError
 Law: TypeAlias = Any  # scipy gives its frozen distributions no public type
 Inputs: TypeAlias = Mapping[str, Law]
 
+SUM_SLACK = 5e-3  # thirds typed as 0.333 sum to 1; percentages and a forgotten level do not
+
 
 @dataclass(frozen=True, init=False)
 class Categorical:
@@ -44,8 +46,7 @@ class Categorical:
         weights = np.full(len(names), 1 / len(names))
         if isinstance(levels, Mapping):
             weights = pd.to_numeric(list(levels.values()), errors="coerce")
-        # Thirds typed as 0.333 pass; percentages and a forgotten level do not.
-        if not (np.all(weights > 0) and abs(weights.sum() - 1) < 5e-3):
+        if not (np.all(weights > 0) and abs(weights.sum() - 1) < SUM_SLACK):
             raise InputError(f"Probabilities must be positive and sum to 1, got {levels}.")
         object.__setattr__(self, "levels", names)
         object.__setattr__(self, "probabilities", tuple((weights / weights.sum()).tolist()))
@@ -76,7 +77,8 @@ def check_inputs(inputs: Inputs) -> dict[str, Law]:
         if isinstance(law, Categorical):
             continue
         is_scipy = isinstance(family(law), stats.rv_continuous | stats.rv_discrete)
-        if not is_scipy or getattr(law, "numargs", False):
+        lacks_parameters = getattr(law, "numargs", 0) > 0  # as stats.lognorm does until frozen
+        if not is_scipy or lacks_parameters:
             raise InputError(
                 f"Input {name!r} needs a frozen scipy.stats law, such as stats.uniform(0.1, 0.2), "
                 f"or a Categorical; got {law!r}."

@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from scipy import special, stats
 
 from stratauq.errors import InputError
-from stratauq.inputs.designs import sample
+from stratauq.inputs.designs import at_quantiles, sample
 from stratauq.inputs.laws import Law
 
 Correlations = Mapping[tuple[str, str], float]
+
+SINGULAR = 1e-10  # a correlation matrix with a smaller eigenvalue is singular but for rounding
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,14 @@ class Space:
     @classmethod
     def of(cls, laws: Mapping[str, Law], correlations: Correlations | None = None) -> "Space":
         """From the correlations of some pairs. The other pairs have none."""
-        names, matrix = list(laws), np.eye(len(laws))
+        names = list(laws)
+        matrix = np.eye(len(laws))
         for pair, value in (correlations or {}).items():
             if len(set(pair) & set(names)) != 2:
                 raise InputError(f"The correlation {pair} must name two of the inputs {names}.")
             i, j = map(names.index, pair)
             matrix[i, j] = matrix[j, i] = value
-        if not np.isfinite(matrix).all() or np.any(np.linalg.eigvalsh(matrix) < 1e-10):
+        if not np.isfinite(matrix).all() or np.any(np.linalg.eigvalsh(matrix) < SINGULAR):
             raise InputError(
                 "The correlations contradict each other (their matrix is not positive definite). "
                 "Weaken them, or declare the pairs left out, which count as 0."
@@ -51,9 +54,7 @@ class Space:
 
     def at(self, scores: NDArray) -> pd.DataFrame:
         """The inputs whose normal scores are the rows of ``scores``."""
-        unit = np.clip(special.ndtr(scores), 1e-12, 1 - 1e-12)
-        laws = self.laws.items()
-        return pd.DataFrame({name: law.ppf(u) for (name, law), u in zip(laws, unit.T, strict=True)})
+        return at_quantiles(self.laws, special.ndtr(scores))
 
     def sample(self, n: int, seed: int) -> pd.DataFrame:
         """``n`` evenly spread points. With the same seed, more points extend fewer."""

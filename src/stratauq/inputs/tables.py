@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from stratauq.errors import ColumnError, InputError, SupportError, TooFewRunsError, some
 
+FEW_VALUES = 8  # up to this many distinct values, a column holds levels; a convention
+
 
 def is_text(column: pd.Series) -> bool:
     """Whether a column holds levels (text, booleans, a pandas category), not quantities."""
@@ -34,8 +36,10 @@ def group_masks(
     names: Sequence[str], groups: Mapping[str, Sequence[str]] | None
 ) -> dict[str, NDArray[np.bool_]]:
     """Which of ``names`` each group holds. By default each name is a group of its own."""
+    if groups is None:
+        groups = {name: [name] for name in names}
     masks = {}
-    for label, members in ({name: name for name in names} if groups is None else groups).items():
+    for label, members in groups.items():
         members = [members] if isinstance(members, str) else members
         if unknown := [name for name in members if name not in names]:
             raise ColumnError(f"Group {label!r} names {unknown}; the inputs are {names}.")
@@ -64,8 +68,6 @@ def training_table(
     outputs : numpy.ndarray
         Shape (runs,), or (runs, outputs) if ``y`` is 2-D and ``multi_output`` is set.
     """
-    from sklearn.utils.validation import column_or_1d
-
     if y is None:
         raise InputError("The fit requires y to be passed, but the target y is None.")
     table = _table(estimator, X, names)
@@ -74,18 +76,7 @@ def training_table(
             f"The table has columns with no declared law: {some(extra)}. Declare them in inputs, "
             "or leave them out with X[list(inputs)]."
         )
-    outputs = _array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-    if not multi_output:
-        outputs = column_or_1d(outputs, warn=True)
-    if len(outputs) != len(table):
-        raise InputError(f"X has {len(table)} runs but y has {len(outputs)}: give one row a run.")
-    if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame):
-        _refuse_shuffled_rows(X.index, y.index)
-    if (failed := ~np.isfinite(outputs.reshape(len(table), -1)).all(axis=1)).any():
-        raise InputError(
-            f"The output y is NaN or infinite in rows {some(table.index[failed])}. "
-            "Leave those runs out of both X and y."
-        )
+    outputs = _outputs(X, y, table, multi_output)
     if len(table) < min_runs:
         raise TooFewRunsError(
             f"{type(estimator).__name__} needs at least {min_runs} runs, and got "
@@ -120,32 +111,66 @@ def _array(values: Any, **options: Any) -> NDArray:
         raise InputError(f"{options['input_name']} cannot be used: {error}") from None
 
 
+def _outputs(X: Any, y: Any, table: pd.DataFrame, multi_output: bool) -> NDArray[np.float64]:
+    """``y`` as an array, with a finite row for each run of the ``table`` made from ``X``."""
+    from sklearn.utils.validation import column_or_1d
+
+    outputs = _array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+    if not multi_output:
+        outputs = column_or_1d(outputs, warn=True)
+    if len(outputs) != len(table):
+        raise InputError(f"X has {len(table)} runs but y has {len(outputs)}: give one row a run.")
+    if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame):
+        _refuse_shuffled_rows(X.index, y.index)
+    failed = ~np.isfinite(outputs.reshape(len(table), -1)).all(axis=1)
+    if failed.any():
+        raise InputError(
+            f"The output y is NaN or infinite in rows {some(table.index[failed])}. "
+            "Leave those runs out of both X and y."
+        )
+    return outputs
+
+
 def _table(estimator: Any, X: Any, names: Sequence[str] | None) -> pd.DataFrame:
-    if _has_names(X):
-        if X.columns.has_duplicates:
-            raise ColumnError(f"Rename the repeated {some(X.columns[X.columns.duplicated()])}.")
-        if missing := [name for name in names or () if name not in X.columns]:
-            raise ColumnError(
-                f"The table lacks the column {some(missing)}. It has {some(X.columns, 12)}: "
-                "rename or add columns to match the inputs."
-            )
-        table = (X if names is None else X[list(names)]).infer_objects()
-    else:
-        # Only declared inputs can tell an array's levels from numbers.
-        declared = getattr(estimator, "inputs", None) is not None
-        if declared and isinstance(X, list):
-            X = np.array(X, dtype=object)
-        values = _array(X, dtype=None if declared else np.float64, input_name="X")
-        if names is None:
-            names = [f"x{column}" for column in range(values.shape[1])]
-        if values.shape[1] != len(names):
-            raise ColumnError(
-                f"X has {values.shape[1]} features, but {type(estimator).__name__} is expecting "
-                f"{len(names)} features as input: {some(names, 12)}."
-            )
-        table = pd.DataFrame(values, columns=list(names), copy=False).infer_objects()
-    if {dtype.kind for dtype in table.dtypes} == {"f"} and np.isfinite(table.to_numpy(float)).all():
-        return table
+    table = _by_name(X, names) if _has_names(X) else _by_position(estimator, X, names)
+    table = table.infer_objects()
+    _refuse_missing(table)
+    return table
+
+
+def _by_name(X: pd.DataFrame, names: Sequence[str] | None) -> pd.DataFrame:
+    if X.columns.has_duplicates:
+        raise ColumnError(f"Rename the repeated {some(X.columns[X.columns.duplicated()])}.")
+    if names is None:
+        return X
+    if missing := [name for name in names if name not in X.columns]:
+        raise ColumnError(
+            f"The table lacks the column {some(missing)}. It has {some(X.columns, 12)}: "
+            "rename or add columns to match the inputs."
+        )
+    return X[list(names)]
+
+
+def _by_position(estimator: Any, X: Any, names: Sequence[str] | None) -> pd.DataFrame:
+    # Only declared inputs can tell an array's levels from numbers.
+    declared = getattr(estimator, "inputs", None) is not None
+    if declared and isinstance(X, list):
+        X = np.array(X, dtype=object)
+    values = _array(X, dtype=None if declared else np.float64, input_name="X")
+    if names is None:
+        names = [f"x{column}" for column in range(values.shape[1])]
+    if values.shape[1] != len(names):
+        raise ColumnError(
+            f"X has {values.shape[1]} features, but {type(estimator).__name__} is expecting "
+            f"{len(names)} features as input: {some(names, 12)}."
+        )
+    return pd.DataFrame(values, columns=list(names), copy=False)
+
+
+def _refuse_missing(table: pd.DataFrame) -> None:
+    all_floats = all(dtype.kind == "f" for dtype in table.dtypes)
+    if all_floats and np.isfinite(table.to_numpy(float)).all():  # the usual case, at one go
+        return
     for name, column in table.items():
         values = column.to_numpy()
         unusable = ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)
@@ -154,7 +179,6 @@ def _table(estimator: Any, X: Any, names: Sequence[str] | None) -> pd.DataFrame:
                 f"Input {name!r} is NaN or infinite in rows {some(table.index[unusable])}. "
                 "Fill in those values or leave the runs out."
             )
-    return table
 
 
 def _refuse_shuffled_rows(of_inputs: pd.Index, of_outputs: pd.Index) -> None:
