@@ -78,3 +78,12 @@ def test_errors_are_linked_in_order_of_time_within_a_series(simulated):
 def test_refusals_name_the_cause(simulated, text, message):
     with pytest.raises(InputError, match=message):
         simulated(text)
+
+
+def test_an_observed_number_that_the_runs_give_in_two_units_is_refused():
+    k = np.linspace(1, 2, 12)
+    table = pd.DataFrame({"k": k, "run_status": "ok", "oil": k**2, "p": k})
+    table["p_unit"] = ["bar", "psi"] * 6
+    observed = read_observations(pd.DataFrame({"name": ["p"], "value": [1.5], "error": [0.1]}))
+    with pytest.raises(InputError, match="several units"):
+        simulated_observations(observed, read(table, None, Options.of({"output": "oil"})))

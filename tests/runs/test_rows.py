@@ -221,3 +221,12 @@ def test_times_shared_only_at_the_start_do_not_make_the_grid(table, rng, read):
 def test_a_control_named_like_a_vector_is_an_input_of_a_long_table(table, read):
     long = stacked(table, "DATE", ["2030-01-01", "2031-01-01"]).rename(columns={"x4": "FWIR"})
     assert "FWIR" in read(long).inputs
+
+
+def test_a_comma_in_where_is_not_guessed_to_be_a_decimal_mark(table, read):
+    table = table.assign(dip=[0, 0.1, 1, 2] * 15)
+    with pytest.raises(InputError, match="within a number or between two"):
+        read(table, where={"dip": "0,1"})
+    assert read(table, where={"dip": ["0", "1"]}).count == 30
+    assert read(table, where={"dip": "1,2"}).count == 30
+    assert read(table, where={"dip": "0.1"}).count == 15

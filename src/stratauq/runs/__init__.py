@@ -4,21 +4,27 @@ Where the file settles what a column or a row means, nothing is asked. Where it 
 forecast depends on it, ``read`` raises an ``AmbiguityError`` whose answers go on.
 """
 
-from stratauq.runs.cells import MARKERS
+from stratauq.formats import MARKERS
 from stratauq.runs.confirmation import with_study_file
 from stratauq.runs.groups import copies, shared_realizations
-from stratauq.runs.joining import matching_keys
+from stratauq.runs.keys import matching_keys
+from stratauq.runs.names import CHOSEN, DESIGN, SAMPLE, SUGGESTED
 from stratauq.runs.observations import read_observations
 from stratauq.runs.options import Options
 from stratauq.runs.reading import read
+from stratauq.runs.results import Output
 from stratauq.runs.series import family
 from stratauq.runs.simulated import simulated_observations
 from stratauq.runs.sources import Table
-from stratauq.runs.table import MIN_RUNS, Output, Runs, counted_as_fair
+from stratauq.runs.table import MIN_RUNS, Runs, counted_as_fair
 
 __all__ = [
+    "CHOSEN",
+    "DESIGN",
     "MARKERS",
     "MIN_RUNS",
+    "SAMPLE",
+    "SUGGESTED",
     "Options",
     "Output",
     "Runs",

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from stratauq.errors import InputError, some
 from stratauq.formats import MARKERS, MISSING, as_numbers, readings
-from stratauq.inputs import is_text
+from stratauq.inputs import FEW_VALUES, is_text
 
-FEW_VALUES = 8  # up to this many distinct values, a column holds levels
-MARKER_DIGITS = 1e-6  # a marker keeps this precision through a single-precision file
+SINGLE_EXACT = 2**24  # single precision holds whole numbers up to this, and rounds larger ones
+MARKER_DIGITS = 1e-6  # the precision that a larger marker then keeps
+LEVELS_EXAMINED = 200  # of a column of text, to tell what kind it is
 
 
 def as_quantity(column: pd.Series, place: str, markers: Collection[float] = MARKERS) -> pd.Series:
@@ -32,7 +33,7 @@ def as_quantity(column: pd.Series, place: str, markers: Collection[float] = MARK
                 f"{place}: {cells.iloc[error.args[0]]!r} in {column.name!r} could have a decimal "
                 "comma or a thousands mark. Make the column numeric."
             ) from None
-    values = unmarked(column.to_numpy(float, na_value=np.nan), markers)
+    values = _unmarked(column.to_numpy(float, na_value=np.nan), markers)
     return pd.Series(values, column.index, name=column.name)
 
 
@@ -41,15 +42,15 @@ def as_quantities(
 ) -> pd.DataFrame:
     """Every column of ``table`` as ``as_quantity`` gives it."""
     table = table.assign(**{x: as_quantity(table[x], place, ()) for x in text_columns(table)})
-    values = unmarked(table.to_numpy(float, na_value=np.nan), markers)
+    values = _unmarked(table.to_numpy(float, na_value=np.nan), markers)
     return pd.DataFrame(values, table.index, table.columns)
 
 
-def unmarked(values: NDArray, markers: Collection[float]) -> NDArray:
+def _unmarked(values: NDArray, markers: Collection[float]) -> NDArray:
     """With NaN in place of infinities and ``markers``. Only a huge one is changed by rounding."""
     marked = np.isinf(values)
     for marker in markers:
-        slack = MARKER_DIGITS * abs(marker) if abs(marker) > 2**24 else 0
+        slack = MARKER_DIGITS * abs(marker) if abs(marker) > SINGLE_EXACT else 0
         marked |= (values >= marker - slack) & (values <= marker + slack)
     return np.where(marked, np.nan, values)
 
@@ -63,9 +64,9 @@ def holds_levels(column: pd.Series) -> bool:
     """Whether a column is text, and not numbers with a few slips."""
     if not is_text(column):
         return False
-    cells = column.dropna().unique()[:200]
+    cells = column.dropna().unique()[:LEVELS_EXAMINED]
     numeric = sum(number(cell) is not None for cell in cells)
-    return not (len(cells) > FEW_VALUES and numeric > len(cells) / 2)
+    return len(cells) <= FEW_VALUES or numeric <= len(cells) / 2
 
 
 def text_columns(table: pd.DataFrame) -> list[str]:
@@ -83,7 +84,9 @@ def as_matrix(table: pd.DataFrame) -> NDArray:
 def count_distinct(values: NDArray) -> NDArray:
     """In each column, without the missing. pandas would take the columns one at a time."""
     ordered = np.sort(values, axis=0)
-    return (ordered[1:] > ordered[:-1]).sum(axis=0) + ~np.isnan(ordered[:1]).all(axis=0)
+    rises = np.count_nonzero(ordered[1:] > ordered[:-1], axis=0)
+    is_empty = np.isnan(ordered[:1]).all(axis=0)  # NaN sorts last
+    return np.where(is_empty, 0, rises + 1)
 
 
 def is_whole(column: pd.Series) -> bool:
@@ -91,10 +94,16 @@ def is_whole(column: pd.Series) -> bool:
     return not is_text(column) and not (column.dropna() % 1).any()
 
 
+def has_repeats(column: pd.Series) -> bool:
+    """Whether any value but a blank stands twice."""
+    return bool(column.dropna().duplicated().any())
+
+
 def is_among(column: pd.Series, values: Iterable[Any]) -> pd.Series:
     """Which cells are one of ``values``, be they typed as text or as numbers."""
     values = list(values)
-    texts, numbers = {str(x).strip() for x in values}, {number(x) for x in values} - {None}
+    texts = {str(x).strip() for x in values}
+    numbers = {number(x) for x in values} - {None}
     found = [
         x
         for x in column.dropna().unique()

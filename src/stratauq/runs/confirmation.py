@@ -1,7 +1,7 @@
 """A question about many columns, as a study file to confirm."""
 
 import json
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from stratauq.errors import AmbiguityError, Answer
@@ -17,8 +17,9 @@ def with_study_file(error: AmbiguityError, folder: str | Path) -> AmbiguityError
         lists = {x: keywords[x] for x in ("use", "ignore") if x in keywords}
         if sum(map(len, lists.values())) > MOST_NAMES:
             path = _written(Path(folder), _study_text(meaning, lists))
-            meaning, keywords = f"{meaning}, check {path}, then", {"inputs": str(path)}
-        answers.append(Answer(meaning, keywords))
+            answers.append(Answer(f"{meaning}, check {path}, then", {"inputs": str(path)}))
+        else:
+            answers.append(Answer(meaning, keywords))
     return AmbiguityError(error.question, answers)
 
 
@@ -35,7 +36,8 @@ def _study_text(meaning: str, lists: dict[str, list[str]]) -> str:
 
 def _written(folder: Path, text: str) -> Path:
     """Never over a file that the user may have edited."""
-    paths = (folder / f"columns{f'-{k}' if k > 1 else ''}.toml" for k in count(1))
+    stems = chain(["columns"], (f"columns-{k}" for k in count(2)))
+    paths = (folder / f"{stem}.toml" for stem in stems)
     path = next(x for x in paths if not x.exists() or x.read_bytes() == text.encode())
     write_files({path: text})
     return path

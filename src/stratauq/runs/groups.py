@@ -7,9 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stratauq.runs.cells import FEW_VALUES, as_matrix, count_distinct, text_columns
+from stratauq.inputs import FEW_VALUES
+from stratauq.runs.cells import as_matrix, count_distinct, text_columns
 
 CHANCE = 1e-6  # columns that agree by a greater chance than this are not taken for copies
+# Runs with the same inputs are held out together only if that leaves this many groups, and this
+# share of the runs. With fewer, as in a small factorial design, every point has been run.
+FEWEST_POINTS = 2 * FEW_VALUES
+DISTINCT_SHARE = 0.25
 
 
 def shared_realizations(inputs: pd.DataFrame) -> NDArray:
@@ -17,15 +22,18 @@ def shared_realizations(inputs: pd.DataFrame) -> NDArray:
 
     Several columns that repeat their many values in the same rows describe a realization.
     """
-    inputs, alone = inputs.rename(columns=str), np.arange(len(inputs))
-    repeating = inputs.loc[:, count_distinct(as_matrix(inputs)) < len(inputs)]
-    if (shared := repeated_together(repeating.drop(columns=list(copies(repeating))))) is not None:
+    inputs = inputs.rename(columns=str)
+    values = as_matrix(inputs)
+    repeating = inputs.loc[:, count_distinct(values) < len(inputs)]
+    shared = repeated_together(repeating.drop(columns=list(copies(repeating))))
+    if shared is not None:
         return shared
+    alone = np.arange(len(inputs))
     if inputs.empty or repeating.shape != inputs.shape:
         return alone
-    rows = pd.factorize(np.unique(as_matrix(inputs), axis=0, return_inverse=True)[1].ravel())[0]
-    # In a small factorial design every point of the input space has been run.
-    return rows if rows.max() >= max(2 * FEW_VALUES, len(inputs) / 4) else alone
+    _, points = np.unique(values, axis=0, return_inverse=True)
+    labels, _ = pd.factorize(points.ravel())
+    return labels if labels.max() >= max(FEWEST_POINTS, DISTINCT_SHARE * len(inputs)) else alone
 
 
 def repeated_together(table: pd.DataFrame) -> NDArray | None:
@@ -40,17 +48,18 @@ def repeated_together(table: pd.DataFrame) -> NDArray | None:
 
 def copies(table: pd.DataFrame) -> dict[str, str]:
     """For each column that orders the runs as an earlier one does, rising or falling: that one."""
-    values, texts = as_matrix(table), set(text_columns(table))
+    texts = set(text_columns(table))
     first: dict[bytes, str] = {}
     found = {}
-    for name, column in zip(table, values.T, strict=True):
+    for name, column in zip(table, as_matrix(table).T, strict=True):
         distinct, rank = np.unique(column, return_inverse=True)
         if name in texts or len(distinct) <= FEW_VALUES:
             order = pd.factorize(rank)[0].tobytes()
         else:
             order = min(rank.tobytes(), (len(distinct) - 1 - rank).tobytes())
-        if first.setdefault(order, name) != name and _log_arrangements(rank) > -math.log(CHANCE):
-            found[name] = first[order]
+        original = first.setdefault(order, name)
+        if original != name and _log_arrangements(rank) > -math.log(CHANCE):
+            found[name] = original
     return found
 
 

@@ -7,11 +7,12 @@ import pandas as pd
 
 from stratauq.errors import ColumnError, InputError, LimitError, some
 from stratauq.runs.cells import as_quantity
-from stratauq.runs.series import family
+from stratauq.runs.series import family, time_label
 from stratauq.runs.sources import Table, open_table
 
 REQUIRED = ("name", "value", "error")
 OPTIONAL = ("time", "unit", "min_error", "correlation_time")
+SYNONYMS = {"date": "time", "units": "unit"}
 MOST_OBSERVATIONS = 100_000
 _HEADER = re.compile(r"(.*?)\s*(?:[\[(](.*)[\])])?")
 
@@ -26,22 +27,19 @@ def read_observations(observed: Table) -> pd.DataFrame:
         value's ``unit``; and ``correlation_time``. ``attrs`` has ``place`` and ``notes``.
     """
     source = open_table(observed, None, ["value"], "The observations", percents=True)
-    place, (table, units) = source.place, _named(source.table, dict(source.units), source.place)
+    place = source.place
+    table, units = _named(source.table, dict(source.units), place)
     if len(table) > MOST_OBSERVATIONS:
         raise LimitError(f"{place} has over {MOST_OBSERVATIONS:,} rows. Average them by month.")
     table = table.assign(value=as_quantity(table["value"], place))
-    blank, table = table.index[table["value"].isna()], table.dropna(subset="value")
+    blank = table.index[table["value"].isna()]
+    table = table.dropna(subset="value")
     if table.empty:
         raise InputError(f"{place} has no row with a value.")
-    labels = table["name"].astype("string").str.strip().fillna("")
-    refuse_rows(labels == "", place, "have no name. Give each the name of a column of the runs")
-    series = labels.map(family)
-    stamped = pd.Series([x[len(y) + 1 :] for x, y in zip(labels, series, strict=True)], table.index)
-    given = _texts(table["time"])
-    refuse_rows(
-        (stamped != "") & (given != "") & (stamped != given), place, "have two times. Keep one"
+    series, times = _series_and_times(table, place)
+    errors = np.fmax(
+        _errors(table, "error", units, place), _errors(table, "min_error", units, place)
     )
-    errors = np.fmax(*(_errors(table, x, units, place) for x in ("error", "min_error")))
     refuse_rows(
         ~(errors > 0),
         place,
@@ -52,8 +50,8 @@ def read_observations(observed: Table) -> pd.DataFrame:
     refuse_rows(memory < 0, place, "have a correlation_time below zero")
     found = pd.DataFrame(
         {
-            "series": series.astype(object),
-            "time": stamped.where(stamped != "", given),
+            "series": series,
+            "time": times,
             "unit": _texts(table["unit"]).replace("", units.get("value", "")),
             "value": table["value"],
             "error": errors,
@@ -65,6 +63,19 @@ def read_observations(observed: Table) -> pd.DataFrame:
     return found
 
 
+def _series_and_times(table: pd.DataFrame, place: str) -> tuple[pd.Series, pd.Series]:
+    """A row's time stands in its name, after an @, or in the column of times."""
+    labels = table["name"].astype("string").str.strip().fillna("")
+    refuse_rows(labels == "", place, "have no name. Give each the name of a column of the runs")
+    series = labels.map(family)
+    stamped = pd.Series([x[len(y) + 1 :] for x, y in zip(labels, series, strict=True)], table.index)
+    given = _texts(table["time"])
+    refuse_rows(
+        (stamped != "") & (given != "") & (stamped != given), place, "have two times. Keep one"
+    )
+    return series.astype(object), stamped.where(stamped != "", given)
+
+
 def _named(
     table: pd.DataFrame, units: dict[str, str], place: str
 ) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -72,13 +83,14 @@ def _named(
     found: dict[str, pd.Series] = {}
     for header in table:
         match = _HEADER.fullmatch(header)
-        name = re.sub(r"[ -]", "_", match[1].lower()) if match else header
-        name = {"date": "time", "units": "unit"}.get(name, name)
+        words, unit = match.groups() if match else (header, None)
+        name = re.sub(r"[ -]", "_", words.lower())
+        name = SYNONYMS.get(name, name)
         if name in found:
             raise ColumnError(f"{place} has two columns for {name!r}. Keep one.")
         if name in REQUIRED + OPTIONAL:
             found[name] = table[header]
-            units[name] = (match and match[2]) or units.get(header, "")
+            units[name] = unit or units.get(header, "")
     for name in REQUIRED:
         if name not in found:
             raise ColumnError(
@@ -90,7 +102,7 @@ def _named(
 
 def _texts(column: pd.Series) -> pd.Series:
     texts = column.astype(object).where(column.notna(), "").map(str).str.strip()
-    return texts.str.removesuffix(" 00:00:00").str.removesuffix(".0")
+    return texts.map(time_label)
 
 
 def _errors(table: pd.DataFrame, name: str, units: dict[str, str], place: str) -> pd.Series:

@@ -7,6 +7,7 @@ from typing import Any, Self
 from stratauq.errors import InputError
 
 LISTS = ("output", "id", "use", "ignore", "category", "failed")
+NO_MARKERS = "none"
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,26 @@ class Options:
     def declared(self) -> set[str]:
         """The columns that the user says are inputs."""
         return {*self.use, *self.category, *(self.laws or self.at)} - set(self.ignore)
+
+    @property
+    def failed_values(self) -> list[Any]:
+        """The entries of ``failed`` that are values of an output."""
+        return [x for x in self.failed if "=" not in str(x) and str(x).lower() != NO_MARKERS]
+
+    @property
+    def failed_statuses(self) -> dict[str, list[str]]:
+        """For each column that ``failed`` names, its values that mean failure."""
+        statuses: dict[str, list[str]] = {}
+        for entry in self.failed:
+            name, equals, value = str(entry).partition("=")
+            if equals:
+                statuses.setdefault(name, []).append(value)
+        return statuses
+
+    @property
+    def no_markers(self) -> bool:
+        """Whether the user says that even a value such as -999 is real."""
+        return any(str(x).lower() == NO_MARKERS for x in self.failed)
 
     def with_answer(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
         """``keywords``, each with the values that it already has here."""

@@ -3,23 +3,38 @@
 import pandas as pd
 
 from stratauq.errors import AmbiguityError, Answer, ColumnError, InputError, TooFewRunsError, some
+from stratauq.formats import MARKERS
 from stratauq.runs import names
-from stratauq.runs.cells import MARKERS
+from stratauq.runs.cells import has_repeats
 from stratauq.runs.declarations import resolved, with_observed
 from stratauq.runs.groups import shared_realizations
+from stratauq.runs.layouts import (
+    FIELD,
+    ID,
+    IGNORED,
+    INPUT,
+    LABEL,
+    NOT_IN_STUDY,
+    OTHER_OUTPUT,
+    PROXY,
+    UNDECIDED,
+)
 from stratauq.runs.markers import markers_of, refuse_markers
 from stratauq.runs.options import Options
 from stratauq.runs.preparation import prepared
-from stratauq.runs.roles import ID, UNDECIDED, column_roles, input_table, refuse_numbering
+from stratauq.runs.results import Output, Results
+from stratauq.runs.roles import column_roles, input_table, refuse_numbering
 from stratauq.runs.series import family
-from stratauq.runs.sources import FEWEST_IDS, INPUT, OTHER_OUTPUT, Source, Table
+from stratauq.runs.sources import Source, Table
 from stratauq.runs.statuses import failure_reasons, full_runs
 from stratauq.runs.suspects import lost_with_outputs, other_results
-from stratauq.runs.table import MIN_RUNS, Output, Results, Runs, set_aside
+from stratauq.runs.table import MIN_RUNS, Runs, set_aside
 
 FEW_BLANKS = 0.2  # if more of the runs lack an input, the column is at fault and not the runs
-FAIR = "sample"
-DESIGNS = (FAIR, "chosen", "suggested")
+# In a design that changes one thing at a time, most runs share the base case's seed. So a seed
+# names realizations only if none of its values has more than this share of the runs.
+COMMONEST_SEED = 0.25
+DESIGNS = (names.SAMPLE, names.CHOSEN, names.SUGGESTED)
 
 
 def read(runs: Table, results: Table | None, options: Options) -> Runs:
@@ -40,11 +55,12 @@ def read(runs: Table, results: Table | None, options: Options) -> Runs:
 def _checked(source: Source, options: Options) -> Runs:
     options, fixed = resolved(options, source)
     source = with_observed(source, options)
-    roles, reasons = column_roles(source, options), failure_reasons(source, options)
-    full, place = full_runs(source, options, reasons), source.place
+    roles = column_roles(source, options)
+    reasons = failure_reasons(source, options)
+    full = full_runs(source, options, reasons)
+    place = source.place
     cells = Results(source.table, place, source.units, markers_of(options), full, reasons.notna())
-    outputs = {name: cells.output(name) for name in options.output}
-    _require_runs(outputs, place, _status_notes(reasons[full]))
+    outputs = _outputs(cells, options, _status_notes(reasons[full]))
     _refuse_markers(cells, outputs, roles, options)
 
     inputs = input_table(source, [x for x in roles if roles[x] in (INPUT, UNDECIDED)], options)
@@ -53,57 +69,72 @@ def _checked(source: Source, options: Options) -> Runs:
     inputs, notes = _complete_rows(inputs.drop(columns=lost), failed, place)
     if notes:
         cells = cells.of_rows(inputs.index)
-        outputs = {name: cells.output(name) for name in options.output}
-        _require_runs(outputs, place, notes)
+        outputs = _outputs(cells, options, notes)
 
-    table, rows = cells.table, inputs.index[cells.full]
     ids = [x for x in source.ids(options.declared) if roles[x] == ID]
     realization = _realization(source, ids, roles)
-    geology = table[[x for x in [realization] if x is not None and x not in inputs]]
+    geology = None if realization in (None, *inputs) else cells.table[realization]
     groups = _groups(inputs, geology)
     refuse_numbering(inputs, roles, place)
     last = pd.DataFrame({x.columns[-1]: x.values.iloc[:, -1] for x in outputs.values()})
-    kin = other_results(inputs, last, roles, groups, place)
-    inputs, roles = inputs.drop(columns=kin), roles | dict.fromkeys(lost + kin, OTHER_OUTPUT)
-    roles = {name: INPUT if role == UNDECIDED else role for name, role in roles.items()}
-    if options.has_fields and realization is not None:
-        roles[realization] = "field"
-    has_proxy = any(x.proxy is not None for x in outputs.values())
-    is_observed = options.observed is not None
-    if inputs.columns.empty and not (options.has_fields or has_proxy or is_observed):
-        raise ColumnError(
-            f"{place} has no input: beside the outputs it has {set_aside(roles) or 'nothing'}. "
-            "Name one with --use, or give the table of inputs first and this one second."
-        )
+    series_ends = other_results(inputs, last, roles, groups, place)
+    inputs = inputs.drop(columns=series_ends)
+    roles = _settled(roles, lost + series_ends, realization if options.has_fields else None)
+    if inputs.columns.empty:
+        _require_other_grounds(outputs, roles, options, place)
 
-    design, laws = _design(table, place), options.laws or {}
+    rows = inputs.index[cells.full]
+    table = cells.table.loc[rows]
+    design = _design(cells.table, place)
+    laws = {x: law for x, law in (options.laws or {}).items() if x in inputs and x not in fixed}
     return Runs(
         place=place,
         inputs=inputs.loc[rows],
         outputs=outputs,
-        labels=table.loc[rows, ids[0]] if ids else pd.Series([f"row {k}" for k in rows], rows),
+        labels=table[ids[0]] if ids else _row_labels(rows),
         groups=None if groups is None or groups[rows].is_unique else groups[rows],
-        fair=design[rows] == FAIR,
+        fair=design[rows] == names.SAMPLE,
         design=design,
         reasons=reasons[rows],
-        folders=table.loc[rows, names.FOLDER] if names.FOLDER in table else None,
+        folders=table.get(names.FOLDER),
         realization=realization,
-        realizations=None if realization is None else table.loc[rows, realization],
+        realizations=None if realization is None else table[realization],
         roles=roles,
         notes=[*source.notes, *notes, *_status_notes(reasons[rows]), *_design_notes(inputs)],
-        population=pd.concat([inputs, geology], axis=1) if "proxy" in roles.values() else None,
+        population=pd.concat([inputs, geology], axis=1) if PROXY in roles.values() else None,
         fixed=fixed,
-        laws={x: law for x, law in laws.items() if x in inputs and x not in fixed} or None,
+        laws=laws or None,
         count=int(full.sum()),
         results=cells,
     )
+
+
+def _settled(roles: dict[str, str], results: list[str], field: str | None) -> dict[str, str]:
+    """Once the ``results`` are known, each column that is still undecided is an input."""
+    settled = {name: INPUT if role == UNDECIDED else role for name, role in roles.items()}
+    settled |= dict.fromkeys(results, OTHER_OUTPUT)
+    if field is not None:
+        settled[field] = FIELD
+    return settled
+
+
+def _require_other_grounds(
+    outputs: dict[str, Output], roles: dict[str, str], options: Options, place: str
+) -> None:
+    """With no input, a forecast needs fields, a proxy or a history."""
+    has_proxy = any(x.proxy is not None for x in outputs.values())
+    if not (options.has_fields or has_proxy or options.observed is not None):
+        raise ColumnError(
+            f"{place} has no input: beside the outputs it has {set_aside(roles) or 'nothing'}. "
+            "Name one with --use, or give the table of inputs first and this one second."
+        )
 
 
 def _refuse_markers(
     cells: Results, outputs: dict[str, Output], roles: dict[str, str], options: Options
 ) -> None:
     wanted = {family(x.columns[0]) for x in outputs.values()}
-    maybe_results = (OTHER_OUTPUT, UNDECIDED, "ignored", "not in the study")
+    maybe_results = (OTHER_OUTPUT, UNDECIDED, IGNORED, NOT_IN_STUDY)
     others = [x for x, role in roles.items() if role in maybe_results and family(x) not in wanted]
     raw = cells.table[[x for output in outputs.values() for x in output.columns]]
     known = [x for x in MARKERS if (raw.to_numpy() == x).any()]
@@ -134,13 +165,17 @@ def _complete_rows(
     return inputs[~lacking], [note]
 
 
-def _require_runs(outputs: dict[str, Output], place: str, notes: list[str]) -> None:
+def _outputs(cells: Results, options: Options, notes: list[str]) -> dict[str, Output]:
+    """The requested ones. If one has too few runs, the ``notes`` say where the others went."""
+    outputs = {name: cells.output(name) for name in options.output}
     for name, output in outputs.items():
-        if (count := output.values.count().max()) < MIN_RUNS:
+        count = output.values.count().max()
+        if count < MIN_RUNS:
             raise TooFewRunsError(
-                f"{place} has {count} runs with a value of {name!r}, and at least {MIN_RUNS} are "
-                f"needed. {' '.join(notes) or 'Add runs.'}"
+                f"{cells.place} has {count} runs with a value of {name!r}, and at least {MIN_RUNS} "
+                f"are needed. {' '.join(notes) or 'Add runs.'}"
             )
+    return outputs
 
 
 def _realization(source: Source, ids: list[str], roles: dict[str, str]) -> str | None:
@@ -149,28 +184,33 @@ def _realization(source: Source, ids: list[str], roles: dict[str, str]) -> str |
     if source.id:
         return source.id
     named = [x for x in ids if names.REALIZATION.fullmatch(x)]
-    seeds = [x for x in table if names.SEED.fullmatch(x) and roles[x] == "label"]
-    # In a design that changes one thing at a time, most runs share the base case's seed.
-    even = [x for x in seeds if table[x].value_counts().max() <= len(table) / (FEWEST_IDS - 1)]
-    repeated = [x for x in ids if table[x].dropna().duplicated().any()]
-    found = named + even + repeated
-    return min(found, key=lambda x: table[x].nunique(), default=next(iter(ids), None))
+    seeds = [x for x in table if names.SEED.fullmatch(x) and roles[x] == LABEL]
+    even = [x for x in seeds if table[x].value_counts().max() <= COMMONEST_SEED * len(table)]
+    repeated = [x for x in ids if has_repeats(table[x])]
+    if found := named + even + repeated:
+        return min(found, key=lambda x: table[x].nunique())
+    return ids[0] if ids else None
 
 
-def _groups(inputs: pd.DataFrame, geology: pd.DataFrame) -> pd.Series | None:
-    for _, ids in geology.items():
-        if ids.dropna().duplicated().any():
-            alone = pd.Series([f"row {k}" for k in ids.index], ids.index)  # a run with no id
-            return ids if ids.notna().all() else ids.astype(str).mask(ids.isna(), alone)
-    labels = pd.Series(shared_realizations(inputs), inputs.index)
-    return None if labels.is_unique else labels
+def _groups(inputs: pd.DataFrame, geology: pd.Series | None) -> pd.Series | None:
+    if geology is None or not has_repeats(geology):
+        labels = pd.Series(shared_realizations(inputs), inputs.index)
+        return None if labels.is_unique else labels
+    if geology.notna().all():
+        return geology
+    return geology.astype(str).mask(geology.isna(), _row_labels(geology.index))  # these stand alone
+
+
+def _row_labels(rows: pd.Index) -> pd.Series:
+    return pd.Series([f"row {k}" for k in rows], rows)
 
 
 def _design(table: pd.DataFrame, place: str) -> pd.Series:
     if names.DESIGN not in table:
-        return pd.Series(FAIR, table.index)
-    design = table[names.DESIGN].astype(object).fillna(FAIR)
-    if len(unknown := design[~design.isin(DESIGNS)]):
+        return pd.Series(names.SAMPLE, table.index)
+    design = table[names.DESIGN].astype(object).fillna(names.SAMPLE)
+    unknown = design[~design.isin(DESIGNS)]
+    if len(unknown):
         raise InputError(
             f"{place}: {names.DESIGN!r} is {some(unknown.unique())} in rows {some(unknown.index)}. "
             f"Use one of {some(DESIGNS)}."
@@ -187,7 +227,8 @@ def _status_notes(reasons: pd.Series) -> list[str]:
 def _design_notes(inputs: pd.DataFrame) -> list[str]:
     if inputs.shape[1] < 3 or inputs.iloc[:, 0].is_unique:
         return []
-    if (inputs.mode().iloc[0] != inputs).sum(axis=1).median() > 1:
+    changed = (inputs != inputs.mode().iloc[0]).sum(axis=1)  # from the base case
+    if changed.median() > 1:
         return []
     return [
         "Most runs change one input at a time. They show no interactions and are no sample of the "

@@ -63,16 +63,19 @@ def without_repeats(
     source: Source, options: Options, same: list[str], varying: list[str], inputs: list[str]
 ) -> Source:
     """Keep one of the rows that agree in the columns ``same``: a good one, if a run was retried."""
-    table, outputs = source.table, source.output_columns(options.output)
+    table = source.table
+    outputs = source.output_columns(options.output)
     same = list(dict.fromkeys(same))
     if not (table.duplicated(same) & table[same[0]].notna()).any():
         return source
     values = table[outputs].mask(table[outputs].isin(markers_of(options)))
     good = values.notna().any(axis=1) & failure_reasons(source, options).isna()
     distinct = table[good].drop_duplicates([*same, *outputs])
-    if (clash := distinct.duplicated(same, keep=False)).any():
+    clash = distinct.duplicated(same, keep=False)
+    if clash.any():
         refuse_parts(source, same, [x for x in varying if x not in same], inputs)
-        key, over_time = same[0], any(x == options.time or names.TIME.fullmatch(x) for x in same)
+        key = same[0]
+        over_time = any(x == options.time or names.TIME.fullmatch(x) for x in same)
         replicates = Answer("If they are replicates of a random simulator", {"ignore": [key]})
         raise AmbiguityError(
             f"{source.place}: rows {some(distinct.index[clash])} repeat a run's {key!r} and "

@@ -7,14 +7,15 @@ import pandas as pd
 
 from stratauq.errors import InputError, some
 from stratauq.runs import names
-from stratauq.runs.cells import holds_levels
+from stratauq.runs.cells import has_repeats, holds_levels
 from stratauq.runs.groups import repeated_together
+from stratauq.runs.layouts import OTHER_OUTPUT
 from stratauq.runs.markers import markers_of
 from stratauq.runs.options import Options
 from stratauq.runs.repeats import SAME_INPUTS, may_be_part, refuse_parts, without_repeats
 from stratauq.runs.selection import ensemble_columns
 from stratauq.runs.series import as_moments, widened
-from stratauq.runs.sources import OTHER_OUTPUT, Source, is_label
+from stratauq.runs.sources import Source, is_label
 from stratauq.runs.statuses import status_columns
 
 
@@ -28,7 +29,8 @@ def one_row_a_run(source: Source, options: Options, inputs: Collection[str] | No
     source, key = _repeated_id(source, options)
     if key is None:
         return source
-    table, outputs = source.table, source.output_columns(options.output)
+    table = source.table
+    outputs = source.output_columns(options.output)
     keys = [key, *ensemble_columns(source, options)]
     varying = _varying(source, options, keys)
     keys += [x for x in varying if x in options.declared]
@@ -54,11 +56,13 @@ def _repeated_id(source: Source, options: Options) -> tuple[Source, str | None]:
     """The id that repeats. With none, rows that share their inputs may still be one run."""
     table = source.table
     ids = [x for x in source.ids(options.declared) if x not in options.ignore]
-    if key := next((x for x in ids if table[x].dropna().duplicated().any()), None):
-        return source, key
+    for name in ids:
+        if has_repeats(table[name]):
+            return source, name
     settled = {*options.declared, *options.ignore, *options.output}
-    within = [x for x in table if names.TIME.fullmatch(x) or names.PART.fullmatch(x)]
-    if within := [x for x in table if x == options.time or (x in within and x not in settled)]:
+    named = {x for x in table if names.TIME.fullmatch(x) or names.PART.fullmatch(x)} - settled
+    within = [x for x in table if x in named or x == options.time]
+    if within:
         others = table.drop(columns=[*within, *source.output_columns(options.output)])
         if (runs := repeated_together(others)) is not None:
             return replace(source, table=table.assign(**{SAME_INPUTS: runs})), SAME_INPUTS
@@ -84,6 +88,7 @@ def _time_column(table: pd.DataFrame, keys: list[str], varying: list[str]) -> st
         by_run = table.groupby(keys, dropna=False, observed=True)[name]
         reporting = table[[*keys, name]].drop_duplicates()[name].value_counts().max()
         shared = reporting > by_run.ngroups / 2 and by_run.nunique().median() > 1
+        # Two rows of a run are in rising order by chance half of the time.
         if shared or (by_run.size().median() > 2 and by_run.is_monotonic_increasing.all()):
             return name
     return None

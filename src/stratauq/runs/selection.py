@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from stratauq.errors import AmbiguityError, Answer, InputError, some
+from stratauq.inputs import is_text
 from stratauq.runs import names
 from stratauq.runs.cells import is_among, levels_of, text_columns
 from stratauq.runs.options import Options, listed
@@ -24,7 +25,8 @@ def selected(source: Source, options: Options) -> Source:
         kept = f"{source.place}: --where kept {len(table)} of {len(source.table)} rows."
         source = replace(source, table=table).noting(kept)
     settled = {*options.ignore, *options.where}
-    for name in (x for x in ensemble_columns(source, options) if x not in settled):
+    if unsettled := [x for x in ensemble_columns(source, options) if x not in settled]:
+        name = unsettled[0]
         levels = sorted(levels_of(table[name]))
         raise AmbiguityError(
             f"{source.place} holds several ensembles: {name!r} is {some(levels)}. They are "
@@ -61,8 +63,15 @@ def one_of(name: str, levels: list[Any]) -> list[Answer]:
 
 
 def _matching(column: pd.Series, values: tuple[Any, ...], place: str) -> pd.Series:
+    pieces = tuple(",".join(map(str, values)).split(","))
+    could_be_several = len(pieces) > len(values) and not is_text(column)
     if not is_among(column, values).any():  # then a comma separates values
-        values = tuple(",".join(map(str, values)).split(","))
+        values = pieces
+    elif could_be_several and all(is_among(column, [x]).any() for x in pieces):
+        raise InputError(
+            f"{place}: {column.name} = {some(values)} could have a comma within a number or "
+            "between two. Write each number with no comma, and give --where once for each."
+        )
     if absent := [x for x in values if not is_among(column, [x]).any()]:
         raise InputError(
             f"{place} has no row with {column.name} = {absent[0]}. Give --where one of "

@@ -31,14 +31,11 @@ def find_columns(columns: Iterable[str], name: str) -> dict[str, Any]:
         return {name: None}
     for flags in (re.NOFLAG, re.IGNORECASE):
         plain = re.compile(re.escape(name) + r"(\s*[\[(]\D.*)?", flags)
-        if len(found := list(filter(plain.fullmatch, columns))) == 1:
+        found = list(filter(plain.fullmatch, columns))
+        if len(found) == 1:
             return {found[0]: None}
-        pattern = re.compile(re.escape(name) + _TIME, flags)
-        if texts := {x: match[1] for x in columns if (match := pattern.fullmatch(x))}:
-            # Beside q@10 and q@20, a column q1 is something else.
-            listed = pd.Series({x: t for x, t in texts.items() if "@" in x} or texts)
-            times = pd.to_numeric(listed, errors="coerce")
-            return (times if times.notna().all() else listed).sort_values().to_dict()
+        if series := _series_columns(columns, re.compile(re.escape(name) + _TIME, flags)):
+            return series
     stem, at, time = name.rpartition("@")
     series = find_columns(columns, stem) if at else {}
     return {x: None for x, t in series.items() if _same_time(t, time)}
@@ -49,7 +46,8 @@ def require_columns(columns: Collection[str], name: str, place: str) -> dict[str
     if found := find_columns(columns, name):
         return found
     known = list(dict.fromkeys(map(family, columns)))
-    known = list(columns) if family(name) in known else known
+    if family(name) in known:  # it is the time that is wrong
+        known = list(columns)
     raise ColumnError(f"{place} has no column {name!r}. {suggestion(name, known)}")
 
 
@@ -58,17 +56,14 @@ def family(column: str) -> str:
     return match[1] if (match := names.SERIES.fullmatch(column)) else column
 
 
+def time_label(moment: Any) -> str:
+    """A time as it stands in a column's name: 10 and not 10.0, and a date with no midnight."""
+    return str(moment).removesuffix(" 00:00:00").removesuffix(".0")
+
+
 def as_moments(column: pd.Series, place: str) -> pd.Series:
     """A column of times as numbers or dates, of which each has one reading."""
-    if column.dtype.kind == "f" and not is_whole(column):
-        found = [column.map({x: float(f"{x:.{TIME_DIGITS}g}") for x in column.unique()})]
-    elif not is_text(column) or column.dtype.kind == "M":
-        found = [column]
-    else:
-        texts = column.astype(str).str.replace("JLY", "JUL")
-        found = [pd.to_datetime(texts, format="ISO8601", errors="coerce")]
-        if found[0].isna().any():
-            found += [pd.to_datetime(texts, format=x, errors="coerce") for x in DATE_FORMATS]
+    found = _as_each_format(column)
     whole = [x for x in found if x.notna().all()]
     if not whole:
         bad = min(found, key=lambda x: x.isna().sum()).isna()
@@ -76,7 +71,8 @@ def as_moments(column: pd.Series, place: str) -> pd.Series:
             f"{place}: {column.name!r} is no time in rows {some(column.index[bad])}. Give a "
             "number, or a date such as 2030-01-31."
         )
-    if (differ := whole[0] != whole[-1]).any():
+    differ = whole[0] != whole[-1]
+    if differ.any():
         raise InputError(
             f"{place}: {column[differ].iloc[0]!r} in {column.name!r} could have the day or the "
             "month first. Save the dates as 2030-01-31."
@@ -96,7 +92,8 @@ def widened(
 
     A run with time steps of its own is interpolated within its span. Nothing else is filled in.
     """
-    run, (step, times) = pd.factorize(run)[0], pd.factorize(moments, sort=True)
+    run, _ = pd.factorize(run)
+    step, times = pd.factorize(moments, sort=True)
     days = np.array((times - times[0]) / pd.Timedelta(days=1) if times.dtype.kind == "M" else times)
     order = np.lexsort((step, run))
     rows = np.split(order, np.flatnonzero(np.diff(run[order])) + 1)
@@ -109,8 +106,34 @@ def widened(
     values = as_quantities(table[series], place, markers).to_numpy()
     held = np.array([_is_rate(x) for x in series])
     cube = np.stack([_on_grid(values[x], step[x], grid, days, held).T for x in rows])
-    labels = [f"{name}@{time}" for name, time in product(series, map(_label, times[grid]))]
+    labels = [f"{name}@{time}" for name, time in product(series, map(time_label, times[grid]))]
     return pd.concat([ended, pd.DataFrame(cube.reshape(len(rows), -1), index, labels)], axis=1)
+
+
+def _series_columns(columns: list[str], pattern: re.Pattern[str]) -> dict[str, Any]:
+    """The columns that match, in order, each with the time that the pattern finds in it."""
+    texts = {x: match[1] for x in columns if (match := pattern.fullmatch(x))}
+    if not texts:
+        return {}
+    # Beside q@10 and q@20, a column q1 is something else.
+    stamped = {column: text for column, text in texts.items() if "@" in column}
+    labels = pd.Series(stamped or texts)
+    numbers = pd.to_numeric(labels, errors="coerce")
+    times = numbers if numbers.notna().all() else labels
+    return times.sort_values().to_dict()
+
+
+def _as_each_format(column: pd.Series) -> list[pd.Series]:
+    """Each way to read a column of times, with NaN where it fails."""
+    if column.dtype.kind == "f" and not is_whole(column):
+        return [column.map({x: float(f"{x:.{TIME_DIGITS}g}") for x in column.unique()})]
+    if not is_text(column) or column.dtype.kind == "M":
+        return [column]
+    texts = column.astype(str).str.replace("JLY", "JUL")  # as Eclipse spells it
+    iso = pd.to_datetime(texts, format="ISO8601", errors="coerce")
+    if iso.notna().all():
+        return [iso]
+    return [iso, *(pd.to_datetime(texts, format=x, errors="coerce") for x in DATE_FORMATS)]
 
 
 def _common_steps(steps: list[NDArray], days: NDArray) -> NDArray:
@@ -149,9 +172,5 @@ def _is_rate(name: str) -> bool:
     return bool(names.VECTOR.fullmatch(name)) and is_rate(name)
 
 
-def _label(moment: Any) -> str:
-    return str(moment).removesuffix(" 00:00:00").removesuffix(".0")
-
-
 def _same_time(time: Any, text: str) -> bool:
-    return time is not None and (_label(time) == text or time == pd.to_numeric(text, "coerce"))
+    return time is not None and (time_label(time) == text or time == pd.to_numeric(text, "coerce"))

@@ -14,10 +14,12 @@ from stratauq.errors import ColumnError, InputError, some, suggestion
 from stratauq.runs import names
 from stratauq.runs.cells import as_quantities
 from stratauq.runs.observations import refuse_rows
-from stratauq.runs.series import as_moments, family, require_columns
-from stratauq.runs.table import Output, Results, Runs
+from stratauq.runs.results import Output, Results
+from stratauq.runs.series import as_moments, family, find_columns, time_label
+from stratauq.runs.table import Runs
 
 CLOSEST_LINK = 0.9999  # errors that are one shared bias keep a hundredth of their own
+PRESSURES = {"bara": "bar", "bars": "bar", "barsa": "bar", "psia": "psi", "psisa": "psi"}
 REPEATED = "repeat an earlier row. Delete them"
 
 
@@ -36,11 +38,13 @@ class Simulated:
 
 def simulated_observations(observations: pd.DataFrame, runs: Runs) -> Simulated:
     """Find each observation among the columns of the ``runs``, between their times if need be."""
-    place, table = observations.attrs["place"], observations.copy(deep=False)
+    place = observations.attrs["place"]
+    table = observations.copy(deep=False)
     table.attrs = {}
     single = table["series"].isin(runs.results.table.columns) & (table["time"] == "")
     blocks = [_series(*found, place) for found in _outputs(table[~single], runs, place)]
-    blocks += [_numbers(table[single], runs.results, place)] if single.any() else []
+    if single.any():
+        blocks.append(_numbers(table[single], runs.results, place))
     rows = runs.inputs.index if runs.population is None else runs.population.index
     full = pd.concat([x.runs.reindex(runs.inputs.index) for x in blocks], axis=1, ignore_index=True)
     proxies = [x.runs[:0] if x.proxy is None else x.proxy for x in blocks]
@@ -56,77 +60,82 @@ def _series(name: str, part: pd.DataFrame, output: Output, place: str) -> Simula
     part = part.assign(time=labels, moment=wanted).sort_values("moment", kind="stable")
     # Two gauges may be read on one day, but a row that was pasted twice would count double.
     refuse_rows(part.duplicated(["moment", "value"]), place, REPEATED)
-    wanted, memory = part["moment"].to_numpy(), part["correlation_time"].to_numpy()
-    gaps = np.diff(wanted, prepend=-np.inf)
+    wanted = part["moment"].to_numpy()
     part = part.assign(
-        name=[name if x is None else f"{name}@{x}".removesuffix(".0") for x in part["time"]],
+        name=[name if x is None else f"{name}@{time_label(x)}" for x in part["time"]],
         unit=output.unit,
         error=np.hypot(part["error"], _bend(output.values.to_numpy(float), stored, wanted)),
-        link=np.where(memory > 0, np.exp(-gaps / memory.clip(1e-100)), 0).clip(max=CLOSEST_LINK),
+        link=_links(wanted, part["correlation_time"].to_numpy()),
     )
     proxy = None if output.proxy is None else _between(output.proxy, stored, wanted)
     return Simulated(part, _between(output.values, stored, wanted), proxy)
 
 
+def _links(times: NDArray, correlation_times: NDArray) -> NDArray:
+    """The correlation of each error with the one before, which decays exponentially."""
+    gaps = np.diff(times, prepend=-np.inf)
+    linked = correlation_times > 0
+    links = np.zeros(len(times))
+    links[linked] = np.exp(-gaps[linked] / correlation_times[linked])
+    return links.clip(max=CLOSEST_LINK)
+
+
 def _numbers(part: pd.DataFrame, results: Results, place: str) -> Simulated:
     """Observations of columns that have no time, all at once since there may be thousands."""
-    table, columns = results.table, part["series"].tolist()
     refuse_rows(part.duplicated(["series", "value"]), place, REPEATED)
-    stated = [x for x in dict.fromkeys(columns) if f"{x}_unit" in table]
-    first = (
-        table[[f"{x}_unit" for x in stated]].set_axis(stated, axis=1).groupby(lambda _: 0).first()
-    )
-    units = {**results.units, **first.iloc[0].dropna()}
+    columns = part["series"].tolist()
+    units = {name: results.unit(name, name) for name in columns}
     for name, given in part.loc[part["unit"] != ""].groupby("series")["unit"]:
-        _require_unit(given, units.get(name), name, place)
-    full, cheap = (
-        as_quantities(
-            table.reindex(columns=list(dict.fromkeys(wanted))), results.place, results.markers
-        )[wanted]
-        for wanted in (columns, [names.PROXY + x for x in columns])
-    )
-    part = part.assign(name=columns, time=None, unit=list(map(units.get, columns)), link=0.0)
-    return Simulated(part, full[results.full & ~results.failed], cheap)
+        _require_unit(given, units[name], name, place)
+
+    def values_of(wanted: list[str]) -> pd.DataFrame:
+        cells = results.table.reindex(columns=list(dict.fromkeys(wanted)))
+        return as_quantities(cells, results.place, results.markers)[wanted]
+
+    part = part.assign(name=columns, time=None, unit=[units[x] for x in columns], link=0.0)
+    full = values_of(columns)[results.full & ~results.failed]
+    return Simulated(part, full, values_of([names.PROXY + x for x in columns]))
 
 
 def _outputs(
     table: pd.DataFrame, runs: Runs, place: str
 ) -> Iterator[tuple[str, pd.DataFrame, Output]]:
     """Each series that is observed, with its rows and the runs' values."""
-    results, columns = runs.results, dict[str, list[str]]()
+    results = runs.results
+    columns: dict[str, list[str]] = {}
     for column in results.table.columns:
         columns.setdefault(family(column).removeprefix(names.PROXY), []).append(column)
     for name, part in table.groupby("series", sort=False):
         if name in runs.outputs:
             yield name, part, runs.outputs[name]
         elif name in columns:  # a table may have thousands of columns, so each is searched once
-            narrow = results.table[columns[name] + columns.get(f"{name}_unit", [])]
+            narrow = results.table[columns[name] + columns.get(name + names.UNIT, [])]
             yield name, part, replace(results, table=narrow).output(name)
-        else:
-            try:
-                require_columns(results.table.columns, name, runs.place)
-            except ColumnError:
-                raise ColumnError(
-                    f"{place}: rows {some(part.index)} name {name!r}, which {runs.place} does not "
-                    f"have. {suggestion(name, columns)}"
-                ) from None
+        elif find_columns(results.table.columns, name):
             yield name, part, results.output(name)
+        else:
+            raise ColumnError(
+                f"{place}: rows {some(part.index)} name {name!r}, which {runs.place} does not "
+                f"have. {suggestion(name, columns)}"
+            )
 
 
 def _require_unit(given: pd.Series, unit: str | None, name: str, place: str) -> None:
-    spelt = {_plain_unit(x): x for x in given.unique() if x}
-    others = [x for plain, x in spelt.items() if plain != _plain_unit(unit or next(iter(spelt)))]
-    if others:
+    stated = [x for x in given.unique() if x]
+    if not stated:
+        return
+    expected = _plain_unit(unit or stated[0])
+    if others := [x for x in stated if _plain_unit(x) != expected]:
+        conflict = f"the runs give it in {unit}" if unit else f"also in {stated[0]}"
         raise InputError(
-            f"{place} gives {name!r} in {others[0]}, but "
-            + (f"the runs give it in {unit}" if unit else f"also in {given[given != ''].iloc[0]}")
-            + ". Convert the values and their errors."
+            f"{place} gives {name!r} in {others[0]}, but {conflict}. Convert the values and their "
+            "errors."
         )
 
 
 def _plain_unit(unit: str) -> str:
     plain = re.sub(r"[\s^]", "", unicodedata.normalize("NFKC", unit).lower())
-    return re.sub(r"/d$", "/day", re.sub(r"^(bar|psi)s?a$|^(bar)s$", r"\1\2", plain))
+    return re.sub(r"/d$", "/day", PRESSURES.get(plain, plain))
 
 
 def _times(
@@ -134,11 +143,13 @@ def _times(
 ) -> tuple[NDArray, NDArray, list[Any]]:
     """The runs' times and the observations' on one axis, in days for dates; and their labels."""
     first = output.columns[0]
-    times = output.times or ([first[len(family(first)) + 1 :]] if family(first) != first else [])
+    stamp = first[len(family(first)) + 1 :]  # of a series with one time, such as rate@10
+    times = output.times or ([stamp] if stamp else [])
     if not times:
         refuse_rows(given != "", place, f"have a time, but {name!r} is one number in the runs")
         return np.zeros(1), np.zeros(len(given)), [None] * len(given)
-    given = given.replace("", str(times[0])) if len(times) == 1 else given
+    if len(times) == 1:
+        given = given.replace("", str(times[0]))
     refuse_rows(
         given == "", place, f"have no time, but {name!r} is a series. Write {name}@{times[0]}"
     )
@@ -152,7 +163,7 @@ def _times(
         )
         dates = [as_moments(pd.Series(x, name="time"), place) for x in (times, given)]
         stored, wanted = ((x - dates[0].iloc[0]) / pd.Timedelta(days=1) for x in dates)
-        labels = [str(x).removesuffix(" 00:00:00") for x in dates[1]]
+        labels = [time_label(x) for x in dates[1]]
     outside = (wanted < stored.iloc[0]) | (wanted > stored.iloc[-1])
     span = f"{times[0]} to {times[-1]}"
     refuse_rows(
@@ -163,9 +174,11 @@ def _times(
 
 def _between(values: pd.DataFrame, stored: NDArray, wanted: NDArray) -> pd.DataFrame:
     """At the times ``wanted``, along straight lines between those ``stored``."""
-    known, after = values.to_numpy(float), np.searchsorted(stored, wanted)
+    known = values.to_numpy(float)
+    after = np.searchsorted(stored, wanted)
     before = np.where(stored[after] == wanted, after, after - 1)
-    share = (wanted - stored[before]) / (stored[after] - stored[before] + (before == after))
+    steps = np.where(before == after, 1, stored[after] - stored[before])  # on a time, any will do
+    share = (wanted - stored[before]) / steps
     return pd.DataFrame(known[:, before] * (1 - share) + known[:, after] * share, values.index)
 
 

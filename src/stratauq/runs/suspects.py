@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from stratauq.errors import AmbiguityError, Answer, some
+from stratauq.inputs import FEW_VALUES
 from stratauq.runs import names
-from stratauq.runs.cells import FEW_VALUES
 from stratauq.runs.groups import copies
-from stratauq.runs.roles import UNDECIDED
+from stratauq.runs.layouts import OUTPUT, UNDECIDED
 from stratauq.runs.series import family
-from stratauq.runs.sources import OUTPUT
 
 TWIN = 0.99  # a rank correlation with the output that leaves the other inputs nothing to explain
 EXACT = 1 - 1e-6  # a correlation that only rounding keeps from 1
@@ -20,6 +20,28 @@ DETERMINED = 0.8  # modellers seldom tie two inputs so closely; this only orders
 RUNS_TO_TELL = 3  # with fewer runs an input, a result of many inputs passes for independent
 MANY = 12  # so many columns that vary together are seldom all inputs
 SHOWN = 3
+
+
+@dataclass
+class _Evidence:
+    """What speaks against some columns being inputs.
+
+    Attributes
+    ----------
+    reasons
+        For each suspect, a phrase that says why.
+    involved
+        The suspects, and the columns that they depend on.
+    likely
+        Whether they look more like results than like inputs that vary together.
+    results
+        The columns to leave out, if they are results.
+    """
+
+    reasons: dict[str, str]
+    involved: set[str]
+    likely: bool
+    results: list[str] = field(default_factory=list)
 
 
 def lost_with_outputs(
@@ -32,7 +54,9 @@ def lost_with_outputs(
     blank = inputs.isna()
     failed = failed.reindex(inputs.index, fill_value=True)
     tried = failed & ~blank.all(axis=1)
-    lost = inputs.columns[blank[tried].all() & ~blank[~failed].any()] if tried.any() else []
+    if not tried.any():
+        return []
+    lost = inputs.columns[blank[tried].all() & ~blank[~failed].any()]
     # One blank may as well be the missing input that made its run fail.
     beyond = _beyond_outputs(list(inputs), roles)
     return [x for x in lost if roles[x] == UNDECIDED and (tried.sum() > 1 or x in beyond)]
@@ -56,53 +80,65 @@ def other_results(
     beyond = _beyond_outputs(order, roles)
     inputs = inputs[order]
     reasons = _like_outputs(inputs, outputs, undecided, beyond)
-    involved, likely, results = set(reasons), bool(reasons), list[str]()
-    repeats, trailing = copies(inputs), 2 * len(beyond) <= len(order) + 1
+    evidence = _Evidence(reasons, involved=set(reasons), likely=bool(reasons))
+    repeats = copies(inputs)
+    # Results trail the output as a short tail. If most columns do, the file has no such order.
+    trailing = beyond if 2 * len(beyond) <= len(order) + 1 else set()
     # Again without the likely results, so that the command that leaves them out goes on.
     while True:
-        rest = inputs.drop(columns=list({*results, *repeats}))
+        rest = inputs.drop(columns=list({*evidence.results, *repeats}))
         ties = _ties(rest, groups, set(undecided), beyond)
-        kin = [x for x in ties if _ends_series(inputs, x, outputs)]
-        if kin and not results:
-            return kin + other_results(inputs.drop(columns=kin), outputs, roles, groups, place)
+        ends = [x for x in ties if _ends_series(inputs, x, outputs)]
+        if ends and not evidence.results:
+            return ends + other_results(inputs.drop(columns=ends), outputs, roles, groups, place)
         first = next((x for x in order if x in ties), None)
         for name, (others, share) in ties.items():
             reasons.setdefault(name, f"depends on {some(others, SHOWN)}")
-            involved |= {name, *others}
-            likely |= (name in beyond and trailing) or (share > DETERMINED and name == first)
-        twins = {
-            x: f"repeats {y!r}"
-            for x, y in repeats.items()
-            if y in reasons and roles[x] == UNDECIDED
-        }
-        reasons = twins | reasons
-        if set(reasons) <= set(results):
+            evidence.involved |= {name, *others}
+            if name in trailing or (share > DETERMINED and name == first):
+                evidence.likely = True
+        twins = [x for x in repeats if repeats[x] in reasons and roles[x] == UNDECIDED]
+        for name in twins:
+            reasons.setdefault(name, f"repeats {repeats[name]!r}")
+        if set(reasons) <= set(evidence.results):
             break
-        results = _likely_results(order, set(reasons), beyond, likely)
-        results = [x for x in results if roles[x] == UNDECIDED]
-    if not reasons:
-        return []
-    suspects, left = [x for x in order if x in reasons], inputs.columns.drop(results)
+        results = _likely_results(order, set(reasons), beyond, evidence.likely)
+        evidence.results = [x for x in results if roles[x] == UNDECIDED]
+    if reasons:
+        raise _question(evidence, order, undecided, place)
+    return []
+
+
+def _question(
+    evidence: _Evidence, order: list[str], undecided: list[str], place: str
+) -> AmbiguityError:
+    suspects = [x for x in order if x in evidence.reasons]
+    said = "; ".join(f"{name!r} {evidence.reasons[name]}" for name in suspects[:SHOWN])
+    if len(suspects) > SHOWN:
+        said += f"; and so on for {len(suspects) - SHOWN} more"
+    left = pd.Index(order).drop(evidence.results)
+    involved = [x for x in undecided if x in evidence.involved]
     answers = [
-        Answer(f"If the inputs are only {some(left, 8)}", {"ignore": results}),
-        Answer("If all of them are inputs", {"use": [x for x in undecided if x in involved]}),
+        Answer(f"If the inputs are only {some(left, 8)}", {"ignore": evidence.results}),
+        Answer("If all of them are inputs", {"use": involved}),
     ]
-    likely |= len(results) > max(len(left), MANY)
-    said = "; ".join(f"{name!r} {reasons[name]}" for name in suspects[:SHOWN])
-    more = f"; and so on for {len(suspects) - SHOWN} more" if len(suspects) > SHOWN else ""
-    guess = "other results of the runs" if likely else "inputs that vary together"
-    raise AmbiguityError(
-        f"{place}: which columns are inputs? {said}{more}. That looks like {guess}.",
-        answers if likely else answers[::-1],
-    )
+    if evidence.likely or len(evidence.results) > max(len(left), MANY):
+        guess = "other results of the runs"
+    else:
+        guess = "inputs that vary together"
+        answers.reverse()
+    question = f"{place}: which columns are inputs? {said}. That looks like {guess}."
+    return AmbiguityError(question, answers)
 
 
 def _likely_results(
     order: list[str], suspects: set[str], beyond: set[str], likely: bool
 ) -> list[str]:
     """Results stand together, so one that looks like noise is found by its neighbours."""
-    tail = order[next(k for k, x in enumerate(order) if x in suspects) :]
-    suspects = suspects | beyond if likely else suspects
+    first = next(k for k, x in enumerate(order) if x in suspects)
+    tail = order[first:]
+    if likely:
+        suspects = suspects | beyond
     if 2 * len(suspects) >= len(tail):
         return tail
     return [x for x in order if x in suspects]
@@ -122,8 +158,8 @@ def _towards_outputs(columns: list[str], roles: Mapping[str, str]) -> list[str]:
 
 def _beyond_outputs(columns: list[str], roles: Mapping[str, str]) -> set[str]:
     """The columns after the first output, if others stand before it."""
-    order = list(roles)
-    after = set(order[next(k for k, x in enumerate(order) if roles[x] == OUTPUT) :]) & set(columns)
+    first_output = list(roles.values()).index(OUTPUT)
+    after = set(list(roles)[first_output:]) & set(columns)
     return after if len(after) < len(columns) else set()
 
 
@@ -133,9 +169,9 @@ def _ties(
     """The last column of each dependent set, with the others and the share that is explained."""
     from stratauq.runs.dependence import dependent_columns  # most layouts never need scipy
 
-    table = inputs if groups is None else inputs.drop_duplicates()
-    parts = [table]
+    parts = [inputs]
     if groups is not None:
+        table = inputs.drop_duplicates()
         # What a realization's runs share is drawn once for it, so it has fewer chances to differ.
         labels = groups[table.index]
         shared = table.columns[(table == table.groupby(labels).transform("first")).all()]
@@ -170,6 +206,14 @@ def _like_outputs(
             reasons[name] = "stands after the output, and has a result's name"
         elif name in beyond and too_few:
             reasons[name] = "stands after the output, and the runs are too few to test it"
+    return reasons | _twins_of_outputs(inputs, outputs, undecided, beyond)
+
+
+def _twins_of_outputs(
+    inputs: pd.DataFrame, outputs: pd.DataFrame, undecided: list[str], beyond: set[str]
+) -> dict[str, str]:
+    """Columns that are an output in other units; or that stand after it and rank the runs alike."""
+    reasons: dict[str, str] = {}
     numbers = inputs.iloc[:, 1:].select_dtypes("number")
     numbers = numbers.loc[:, numbers.columns.isin(undecided)]
     for output, values in outputs.items():
@@ -185,7 +229,8 @@ def _like_outputs(
 
 
 def _correlation(table: pd.DataFrame, column: pd.Series) -> np.ndarray:
-    values, other = table.to_numpy(float), column.to_numpy() - column.mean()
+    other = column.to_numpy() - column.mean()
+    values = table.to_numpy(float)
     values = values - values.mean(axis=0)
     scale = np.linalg.norm(values, axis=0) * np.linalg.norm(other)
     return np.abs(other @ values) / np.where(scale > 0, scale, 1)
