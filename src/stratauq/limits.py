@@ -7,7 +7,7 @@ import pandas as pd
 from stratauq import grid, runs
 from stratauq.chaos import basis, measures, settings, terms
 from stratauq.fields import covariance, kernel_pca
-from stratauq.formats import decks, grdecl, sheets
+from stratauq.formats import arrays, decks, sheets
 from stratauq.gaussian import bayesian
 from stratauq.runs import observations
 from stratauq.saving import files
@@ -22,7 +22,7 @@ def size_limits() -> pd.Series:
         "A table: columns": sheets.MAX_COLUMNS,
         "A table: cells": sheets.MAX_CELLS,
         "A field file: megabytes": decks.MAX_MEGABYTES,
-        "A field file: cells": grdecl.MAX_CELLS,
+        "A field file: cells": arrays.MAX_CELLS,
         "A saved model: megabytes": files.MAX_MEGABYTES,
         "A forecast: fewest runs": runs.MIN_RUNS,
         "A history: observations": observations.MOST_OBSERVATIONS,

@@ -3,9 +3,11 @@
 from stratauq.formats.fields import read_field
 from stratauq.formats.files import checked_file, read_text, refuse_overwriting, write_files
 from stratauq.formats.numerals import MARKERS, MISSING, as_numbers, decimal_marks, readings
+from stratauq.formats.quoting import table_text
 from stratauq.formats.sheets import require_size
-from stratauq.formats.summaries import is_summary, read_summary, write_summary
-from stratauq.formats.tables import read_table, table_text
+from stratauq.formats.summaries import read_summary, write_summary
+from stratauq.formats.summary_files import is_summary
+from stratauq.formats.tables import read_table
 from stratauq.formats.vectors import between_steps, is_rate, is_total
 
 __all__ = [

@@ -38,6 +38,7 @@ OTHER_EDITS = {
     **{"EQUALREG": 0, "ADDREG": 0, "MULTIREG": 0, "OPERATE": 0, "OPERATER": 0},
     **{"COPYREG": 1, "COPYBOX": 0},
 }
+EDITS = BOX_EDITS | OTHER_EDITS
 NOT_ARRAYS = {"AQUNUM"}  # its numbers look like an array's, but it sets properties of its cells
 
 _KEYWORD = re.compile(r"[\s/=]*['\"]?([A-Za-z][\w+-]*)['\"]?")
@@ -62,15 +63,17 @@ class Keyword:
 
 def keywords(text: str, path: Path, depth: int = 0) -> Iterator[Keyword]:
     """The keywords that a simulator would read, with those of included files in their place."""
-    text, at = re.sub(r"--[^\n]*", "", text) + "\n", 0
+    text = re.sub(r"--[^\n]*", "", text) + "\n"
+    at = 0
     while start := _KEYWORD.match(text, at):
-        name, at = start[1].upper(), start.end()
+        name = start[1].upper()
+        at = start.end()
         if name in ("ENDINC", "END"):
             yield Keyword(name)
             return
         if name == "TITLE":
-            at = text.find("\n", text.find("\n", at) + 1)
-            at = len(text) if at < 0 else at
+            title_end = text.find("\n", text.index("\n", at) + 1)  # it is the next line
+            at = len(text) if title_end < 0 else title_end
         elif name in BLOCKS:
             end = next(re.compile(rf"^\s*{BLOCKS[name]}\b|\Z", re.M | re.I).finditer(text, at))
             yield Keyword(name, unknown=text[at : end.start()])
@@ -79,23 +82,27 @@ def keywords(text: str, path: Path, depth: int = 0) -> Iterator[Keyword]:
             yield Keyword(name)
         elif name in {"INCLUDE", "BOX", "SPECGRID", "DIMENS"}:
             record, at = _record(text, at, name, path)
-            included = name == "INCLUDE" and record and path.parent / str(record[0])
-            if included and included.is_file() and depth < MAX_DEPTH:
-                yield from keywords(read_text(included, MAX_MEGABYTES), included, depth + 1)
+            if name == "INCLUDE":
+                yield from _included(record, path, depth)
             else:
                 yield Keyword(name, (record,))
-        elif name in LISTS | BOX_EDITS.keys() | OTHER_EDITS.keys():
-            record, at = _record(text, at, name, path)
-            records = []
-            while record:
-                records.append(record)
-                record, at = _record(text, at, name, path)
-            yield Keyword(name, tuple(records))
+        elif name in LISTS or name in EDITS:
+            records, at = _records(text, at, name, path)
+            yield Keyword(name, records)
         else:
             keyword, at = _other(text, at, name, path)
             yield keyword
     if rest := text[at:].strip("/= \t\n\x1a"):
         raise InputError(f"{path} has {rest[:20]!r} where a keyword should be. Is a / too early?")
+
+
+def _included(record: Record, path: Path, depth: int) -> Iterator[Keyword]:
+    """The keywords of an included file; or the INCLUDE itself, if it cannot be followed."""
+    file = path.parent / str(record[0]) if record else None
+    if file and file.is_file() and depth < MAX_DEPTH:
+        yield from keywords(read_text(file, MAX_MEGABYTES), file, depth + 1)
+    else:
+        yield Keyword("INCLUDE", (record,))
 
 
 def _other(text: str, at: int, name: str, path: Path) -> tuple[Keyword, int]:
@@ -105,10 +112,10 @@ def _other(text: str, at: int, name: str, path: Path) -> tuple[Keyword, int]:
         if end < 0 or _WORD_LINE.search(text, at, end):
             raise InputError(f"{path} does not end the values of {name} with a /. Is it cut off?")
         after = text.index("\n", end)
-        if not _NUMBERS_NEXT.match(text, after) and not text[at:end].count("'"):
+        if not _NUMBERS_NEXT.match(text, after) and "'" not in text[at:end]:
             return Keyword(name, values=text[at:end]), after
     if name in RECORDS:
-        at = _record(text, at, name, path)[1]
+        _, at = _record(text, at, name, path)
         if not _NUMBERS_NEXT.match(text, at):
             return Keyword(name), at
     following = _KEYWORD_LINE.search(text, at)
@@ -116,14 +123,26 @@ def _other(text: str, at: int, name: str, path: Path) -> tuple[Keyword, int]:
     return Keyword(name, unknown=None if name in RECORDS else text[at:end]), end
 
 
+def _records(text: str, at: int, name: str, path: Path) -> tuple[tuple[Record, ...], int]:
+    """Those up to an empty one."""
+    records: list[Record] = []
+    while True:
+        record, at = _record(text, at, name, path)
+        if not record:
+            return tuple(records), at
+        records.append(record)
+
+
 def _record(text: str, at: int, name: str, path: Path) -> tuple[Record, int]:
     """The items up to a slash. The rest of its line is a comment."""
-    if not (found := _RECORD.match(text, at)):
+    found = _RECORD.match(text, at)
+    if not found:
         raise InputError(f"{path} does not end {name} with a /. Is it cut off?")
     items: Record = []
     for item in _ITEM.findall(found[1]):
         if repeat := re.fullmatch(r"(\d{0,3})\*(.*)", item):
-            items += [repeat[2] or None] * int(repeat[1] or 1)
+            count, value = repeat.groups()  # 3*0.1, 3* or *
+            items += [value or None] * (int(count) if count else 1)
         else:
             items.append(item.strip("'\" "))
     return items, found.end()

@@ -11,12 +11,14 @@ import resfo
 from numpy.typing import ArrayLike, NDArray
 
 from stratauq.errors import InputError, LimitError
+from stratauq.formats.arrays import MAX_CELLS, Shape, floats, require_count
 from stratauq.formats.decks import MAX_MEGABYTES
 from stratauq.formats.files import checked_file, read_text
-from stratauq.formats.grdecl import GEOMETRY, MAX_CELLS, Properties, Shape, floats, require_count
+from stratauq.formats.grdecl import GEOMETRY, Properties
 from stratauq.formats.numerals import MARKERS
 
 GSLIB_MISSING = (*MARKERS, -9966699.0, -1e21)
+TAIL = 200  # characters at the end of a file, among which GRDECL has a slash
 
 _GSLIB_START = re.compile(r"[^\n]*\n\s*(grid\s*\n|\d+[^\n/]*\n\s*[^\s\d/+.-])", re.IGNORECASE)
 _TITLE_SIZE = re.compile(r"(?:^\s*|\()(\d+)[\sx]+(\d+)(?:[\sx]+(\d+))?(?![\d.])\s*(\)|$)?")
@@ -40,11 +42,14 @@ def read_field(
         A file with ACTNUM, a grid in GRDECL or EGRID, or an array that is zero in inactive cells.
         It may give the shape. An ACTNUM in the property's own file is used without being asked for.
     """
-    size, mask = None if shape is None else _checked(shape), None
-    if active is not None:
-        is_file = isinstance(active, str | Path)
-        mask = _active_cells(Path(str(active)), size) if is_file else np.asarray(active)
-        size = size or (mask.shape if mask.ndim == 3 else None)
+    size = None if shape is None else _checked(shape)
+    mask = None
+    if isinstance(active, str | Path):
+        mask = _active_cells(Path(active), size)
+    elif active is not None:
+        mask = np.asarray(active)
+    if not size and mask is not None and mask.ndim == 3:
+        size = mask.shape
     field = _read(Path(path), keyword, size, mask)
     if mask is not None:
         field[_inactive(mask, field.shape)] = np.nan
@@ -68,7 +73,7 @@ def _read(path: Path, keyword: str | None, size: Shape, mask: NDArray | None = N
         values, stated = _numpy(checked_file(path, MAX_MEGABYTES))
     else:
         text = read_text(path, MAX_MEGABYTES)
-        if _GSLIB_START.match(text) and "/" not in text[-200:]:
+        if _GSLIB_START.match(text) and "/" not in text[-TAIL:]:
             values, stated = _gslib(text, keyword, size, path)
         else:
             values, stated = _grdecl(Properties.of(text, path), keyword, size, mask)
@@ -89,7 +94,8 @@ def _active_cells(path: Path, size: Shape) -> NDArray:
     arrays: dict[str, Any] = {}
     try:
         for entry in resfo.lazy_read(checked_file(path, MAX_MEGABYTES)):
-            if (key := entry.read_keyword().strip()) == "ENDGRID":  # local grids follow
+            key = entry.read_keyword().strip()
+            if key == "ENDGRID":  # local grids follow
                 break
             if key in ("GRIDHEAD", "ACTNUM"):
                 arrays[key] = entry.read_array()
@@ -111,7 +117,8 @@ def _choose(keyword: str | None, names: list[str], path: str | Path) -> int:
     if not names:
         raise InputError(f"{path} holds no values. Check that it was written to its end.")
     upper = [name.upper() for name in names]
-    options = [keyword.upper()] if keyword else sorted(set(upper) - GEOMETRY) or upper
+    properties = list(set(upper) - GEOMETRY) or upper  # a file may hold ACTNUM alone
+    options = [keyword.upper()] if keyword else properties
     if len(options) != 1 or options[0] not in upper:
         problem = f"has no {keyword}" if keyword else "does not hold exactly one property"
         raise InputError(f"{path} {problem}. Name one of its keywords: {names}.")
@@ -135,23 +142,32 @@ def _gslib(text: str, keyword: str | None, size: Shape, path: Path) -> tuple[NDA
     values[np.isin(values, GSLIB_MISSING)] = np.nan
     if sizes := re.match(r"\s*\d+\s+(\d+)\s+(\d+)\s+(\d+)", counts):
         return values, tuple(map(int, sizes.groups()))
-    if not (sizes := _TITLE_SIZE.search(title)):
-        return values, None
-    # A title is free text. Numbers with words after them may be anything, such as a cell's size.
-    stated = tuple(int(n or 1) for n in sizes.groups()[:3])
-    fits, is_bare = math.prod(stated) == len(values), sizes[4] is not None
-    is_size = (fits or not size) if is_bare else (fits and not size)
-    return values, stated if is_size else None
+    return values, _shape_in_title(title, len(values), is_given=bool(size))
+
+
+def _shape_in_title(title: str, count: int, is_given: bool) -> Shape:
+    """A title is free text, so its numbers may be anything, such as a cell's size."""
+    found = _TITLE_SIZE.search(title)
+    if not found:
+        return None
+    *sizes, end = found.groups()
+    stated = tuple(int(n) if n else 1 for n in sizes)
+    fits = math.prod(stated) == count
+    if end is None:  # words follow, so they serve only for want of a shape
+        return stated if fits and not is_given else None
+    return stated if fits or not is_given else None
 
 
 def _grdecl(
     found: Properties, keyword: str | None, size: Shape, mask: NDArray | None
 ) -> tuple[NDArray, Shape]:
-    path, stated = found.path, found.shape and _checked(found.shape)
+    path = found.path
+    stated = _checked(found.shape) if found.shape else None
     size = stated or size
     if keyword == "ACTNUM" and keyword not in found.steps and stated:  # a grid with none inactive
         return np.ones(math.prod(stated)), stated
-    names = list(found.steps) if keyword else list(dict.fromkeys(found.listed or found.steps))
+    # With no keyword, a property that has its own values comes before those that edits make.
+    names = list(dict.fromkeys(found.listed if found.listed and not keyword else found.steps))
     name = names[_choose(keyword, names, path)]
     if size is None and mask is not None:
         size = mask.shape
@@ -162,7 +178,8 @@ def _grdecl(
     if "ACTNUM" in found.steps:
         inactive = found.values("ACTNUM", size or values.shape) == 0
     needed = ~inactive if mask is None else ~inactive & ~_inactive(mask, values.shape)
-    if (lacking := np.isnan(values[needed]).sum()) and not found.lists_nan(name):
+    lacking = np.isnan(values[needed]).sum()
+    if lacking and not found.lists_nan(name):
         raise InputError(
             f"{path} gives no {name} for {lacking} active cells. Export the values of all cells."
         )

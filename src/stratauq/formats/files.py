@@ -13,7 +13,8 @@ def checked_file(path: str | Path, megabytes: int) -> Path:
     """``path``, once it is found to be a file of at most this size."""
     if not Path(path).is_file():
         raise InputError(f"Cannot read {path}: there is no such file. Check the name and folder.")
-    if (size := Path(path).stat().st_size / 1e6) > megabytes:
+    size = Path(path).stat().st_size / 1e6
+    if size > megabytes:
         raise LimitError(f"{path} has {size:,.0f} MB, past the limit of {megabytes:,}. Split it.")
     return Path(path)
 

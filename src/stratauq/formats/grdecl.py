@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from stratauq.errors import InputError, LimitError
+from stratauq.errors import InputError
 from stratauq.formats import decks
+from stratauq.formats.arrays import Shape, expanded, floats
 from stratauq.formats.decks import Keyword, Record
 
-MAX_CELLS = 200_000_000
 GEOMETRY = {"ACTNUM", "COORD", "ZCORN"}
+EDIT_ITEMS = 8  # of a record: a property, a number or another property, and a box
 ARITHMETIC = {
     "ADD": np.add,
     "MULTIPLY": np.multiply,
@@ -22,7 +23,6 @@ ARITHMETIC = {
     "MAXVALUE": np.minimum,
 }
 
-Shape = tuple[int, ...] | None
 Box = tuple[int, ...] | None  # i1 i2 j1 j2 k1 k2, from 1 and inclusive; None is the whole grid
 
 
@@ -51,7 +51,9 @@ class Properties:
     @classmethod
     def of(cls, text: str, path: Path) -> "Properties":
         """Go through the keywords in order."""
-        found, box, section = cls(path), None, set[str]()
+        found = cls(path)
+        box: Box = None
+        section: set[str] = set()
         for keyword in decks.keywords(text, path):
             name = keyword.name
             if name == "END":
@@ -63,11 +65,13 @@ class Properties:
             elif name == "ENDBOX":
                 box = None
             elif name in decks.SECTIONS:
-                box, section = None, set()
+                box = None
+                section = set()
             else:
                 for target, step in found._effects(keyword, box, section):
                     found.steps.setdefault(target, []).append(step)
-                    section |= {target} if step.data else set()
+                    if step.data:
+                        section.add(target)
         return found
 
     def _effects(self, keyword: Keyword, box: Box, section: set[str]) -> Iterable[tuple[str, Step]]:
@@ -76,25 +80,33 @@ class Properties:
         if keyword.values is not None:
             self.listed.append(name)
             yield name, Step("VALUES", box, keyword.values)
-        elif keyword.unknown is not None or name == "INCLUDE":
-            named = set(re.findall(r"[A-Z][\w+-]*", (keyword.unknown or "").upper()))
-            at_risk = (named & self.steps.keys()) | (set() if name in decks.BLOCKS else section)
-            label = (
-                f"INCLUDE of a file that is missing, {keyword.records[0]}"
-                if keyword.records
-                else name
-            )
-            yield from ((target, Step(label)) for target in at_risk | ({name} & self.steps.keys()))
-        for record in keyword.records if name in decks.BOX_EDITS | decks.OTHER_EDITS else ():
-            items = [*record, *[None] * 8]
-            target = str(items[(decks.BOX_EDITS | decks.OTHER_EDITS)[name]]).upper()
-            if name in decks.OTHER_EDITS or items[1] is None:
+        elif name == "INCLUDE":
+            label = f"INCLUDE of a file that is missing, {keyword.records[0]}"
+            yield from ((target, Step(label)) for target in set(section))
+        elif keyword.unknown is not None:
+            named = {name, *re.findall(r"[A-Z][\w+-]*", keyword.unknown.upper())}
+            at_risk = named & self.steps.keys()
+            if name not in decks.BLOCKS:  # a block changes only what it names
+                at_risk |= section
+            yield from ((target, Step(name)) for target in at_risk)
+        elif name in decks.EDITS:
+            yield from self._edits(name, keyword.records, box)
+
+    def _edits(self, name: str, records: Iterable[Record], box: Box) -> Iterable[tuple[str, Step]]:
+        for record in records:
+            items = [*record, *[None] * EDIT_ITEMS][:EDIT_ITEMS]
+            first, second, *limits = items
+            target = str(items[decks.EDITS[name]]).upper()
+            if name in decks.OTHER_EDITS or second is None:
                 yield target, Step(name)
                 continue
-            if any(items[2:8]):  # or else the box of the record before goes on
-                box = self._box(items[2:8], box, name)
-            source = tuple(self.steps.get(str(items[0]).upper(), [Step(f"COPY of {items[0]}")]))
-            yield target, Step(name, box, source if name == "COPY" else items[1])
+            if any(limits):  # or else the box of the record before goes on
+                box = self._box(limits, box, name)
+            if name == "COPY":
+                source = self.steps.get(str(first).upper(), [Step(f"COPY of {first}")])
+                yield target, Step(name, box, tuple(source))
+            else:
+                yield target, Step(name, box, second)
 
     def _box(self, items: Record, before: Box, name: str) -> Box:
         if before is not None and not all(items):  # simulators fill the gaps in different ways
@@ -111,8 +123,7 @@ class Properties:
         return _carried_out(self.steps[name], shape, f"{self.path}, {name}")
 
 
-def _carried_out(steps: Iterable[Step], shape: Shape, place: str) -> NDArray:
-    steps = list(steps)
+def _carried_out(steps: Sequence[Step], shape: Shape, place: str) -> NDArray:
     first = max((k for k, x in enumerate(steps) if _replaces_all(x)), default=0)
     values = None
     for step in steps[first:]:
@@ -124,22 +135,33 @@ def _carried_out(steps: Iterable[Step], shape: Shape, place: str) -> NDArray:
         if step.box is None and values is None and step.keyword in ("VALUES", "COPY"):
             values = _operand(step, shape, shape, place)
             continue
-        if (step.box and len(shape or ()) != 3) or (values is None and shape is None):
-            raise InputError(f"{place}: {step.keyword} needs the grid's size. Give the shape.")
+        if step.box and len(shape or ()) != 3:
+            raise _needs_shape(step, place)
         if values is None:
-            values = np.full(math.prod(shape or ()), np.nan)
-        grid = values.reshape(shape or -1, order="F")
-        within = _slices(step.box, grid.shape, place)
-        operand = _operand(step, grid.shape, grid[within].shape, place)
-        if step.keyword == "COPY":
-            grid[within] = operand.reshape(grid.shape, order="F")[within]
-        elif step.keyword == "VALUES":
-            patch = operand.reshape(grid[within].shape, order="F")
-            grid[within] = np.where(np.isnan(patch), grid[within], patch)
-        else:
-            operation = ARITHMETIC.get(step.keyword)
-            grid[within] = operation(grid[within], operand) if operation else operand
+            if shape is None:
+                raise _needs_shape(step, place)
+            values = np.full(math.prod(shape), np.nan)
+        _apply(step, values.reshape(shape or values.shape, order="F"), place)
     return np.asarray(values)
+
+
+def _needs_shape(step: Step, place: str) -> InputError:
+    return InputError(f"{place}: {step.keyword} needs the grid's size. Give the shape.")
+
+
+def _apply(step: Step, grid: NDArray, place: str) -> None:
+    """Change ``grid`` in place."""
+    within = _slices(step.box, grid.shape, place)
+    operand = _operand(step, grid.shape, grid[within].shape, place)
+    if step.keyword == "COPY":
+        grid[within] = operand.reshape(grid.shape, order="F")[within]
+    elif step.keyword == "VALUES":
+        patch = operand.reshape(grid[within].shape, order="F")
+        grid[within] = np.where(np.isnan(patch), grid[within], patch)
+    elif step.keyword == "EQUALS":
+        grid[within] = operand
+    else:
+        grid[within] = ARITHMETIC[step.keyword](grid[within], operand)
 
 
 def _replaces_all(step: Step) -> bool:
@@ -152,7 +174,7 @@ def _operand(step: Step, shape: Shape, box_shape: Shape, place: str) -> NDArray:
     if isinstance(step.data, tuple):
         return _carried_out(step.data, shape, place)
     if step.keyword == "VALUES":
-        return _expanded(str(step.data), box_shape, place + " in its BOX" * bool(step.box))
+        return expanded(str(step.data), box_shape, f"{place} in its BOX" if step.box else place)
     return floats(str(step.data), place)
 
 
@@ -168,52 +190,4 @@ def _slices(box: Box, shape: tuple[int, ...], place: str) -> tuple[slice, ...]:
 def _whole_numbers(items: Sequence[str | None], count: int, place: str) -> tuple[int, ...]:
     if len(items) != count or not all(x and x.isdecimal() for x in items):
         raise InputError(f"{place} needs {count} whole numbers, got {items}.")
-    return tuple(int(x or 0) for x in items)
-
-
-def floats(text: str, place: str) -> NDArray:
-    """Numbers between spaces, with exponents as in 1e3 or Fortran's 1D3."""
-    try:
-        return np.array(text.replace("D", "e").replace("d", "e").split(), dtype=float)
-    except ValueError as error:
-        raise InputError(
-            f"{place}: {error}. Values need decimal points, and spaces between them."
-        ) from None
-
-
-def require_count(
-    count: float, shape: tuple[int, ...], place: str | Path, advice: str = ""
-) -> None:
-    """Refuse any other number of values than the grid has cells."""
-    if count != math.prod(shape):
-        raise InputError(
-            f"{place} has {count:.0f} values, but a grid of {shape} has {math.prod(shape)} cells. "
-            f"Check the shape, and that the file is complete.{advice}"
-        )
-
-
-def _expanded(body: str, shape: Shape, place: str) -> NDArray:
-    """The values, with each n*value written out once the total is known to be right."""
-    advice = " Commas separate values, which need decimal points." * ("," in body)
-    if not shape and "." not in body and re.search(r"\d,\d", body):
-        raise InputError(f"{place}: its commas may be decimal marks.{advice} Give the shape.")
-    body, counts = body.replace(",", " "), None
-    if "*" in body:
-        tokens = body.split()
-        repeats = [k for k, token in enumerate(tokens) if "*" in token]
-        times = []
-        for k in repeats:
-            count, _, value = tokens[k].partition("*")
-            times.append(count or "1")
-            tokens[k] = value or "nan"
-        body, counts = " ".join(tokens), np.ones(len(tokens))
-        counts[repeats] = floats(" ".join(times), place)
-        if not np.all((counts >= 1) & (counts % 1 == 0)):
-            raise InputError(f"{place}: a repeat needs a whole count, as in 3*100.0.")
-    values = floats(body, place)
-    total = len(values) if counts is None else counts.sum()
-    if shape:
-        require_count(total, shape, place, advice)
-    if total > MAX_CELLS:
-        raise LimitError(f"{place} has {total:.0f} values, past the limit of {MAX_CELLS:,}.")
-    return values if counts is None else np.repeat(values, counts.astype(np.intp))
+    return tuple(int(str(x)) for x in items)

@@ -1,19 +1,22 @@
 """Find the row of names among a sheet's titles, units and notes."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
+from statistics import mode
 
 import numpy as np
 
 from stratauq.errors import InputError
 from stratauq.formats.numerals import MISSING, readings
-from stratauq.formats.sheets import BLANKS, Sheet
+from stratauq.formats.sheets import BLANKS, Row, Sheet
 
-Rows = dict[int, list[str]]
+Rows = dict[int, list[str]]  # cells, by the number of their row
 
-FEWEST_ROWS, SAMPLE_ROWS, SAMPLE_CELLS = 20, 120, 10_000
+# The header is told from the top rows: as many as hold SAMPLE_CELLS, within these two bounds.
+FEWEST_ROWS = 20
+MOST_ROWS = 120
+SAMPLE_CELLS = 10_000
 SAMPLE_COLUMNS = 60  # at most this many, from both ends, show where the values begin
 
 
@@ -38,35 +41,38 @@ class Header:
     sample: list[list[str]]
 
 
-def top_rows(sheet: Sheet) -> dict[int, tuple[int, list[str]]]:
-    """The first rows that are not blank, by number, each with its position in the text."""
-    filled = ((k, row) for k, row in enumerate(sheet.rows(), start=1) if any(row[1]))
+def top_rows(sheet: Sheet) -> dict[int, Row]:
+    """The first rows that are not blank, by number."""
+    filled = ((number, row) for number, row in enumerate(sheet.rows(), start=1) if any(row.cells))
     top = dict(islice(filled, FEWEST_ROWS))
-    width = max((len(row) for _, row in top.values()), default=1)
-    return top | dict(islice(filled, max(0, min(SAMPLE_ROWS, SAMPLE_CELLS // width) - FEWEST_ROWS)))
+    width = max((len(row.cells) for row in top.values()), default=1)
+    wanted = min(MOST_ROWS, SAMPLE_CELLS // width)
+    return top | dict(islice(filled, max(0, wanted - FEWEST_ROWS)))
 
 
 def find_header(sheet: Sheet) -> Header:
     """The names of a sheet's columns, and where its values begin."""
     top = top_rows(sheet)
-    rows = {number: row for number, (_, row) in top.items()}
+    rows = {number: row.cells for number, row in top.items()}
     for number, row in rows.items():
         sheet.refuse_swallowed_rows(number, row, len(row))
     if len(rows) < 2:
         raise InputError(
             f"{sheet.place} holds no table. It needs a row of names, and rows of values."
         )
-    usual = Counter(map(len, list(rows.values())[len(rows) // 2 :])).most_common(1)[0][0]
+    usual = mode(len(rows[k]) for k in _lower_half(rows))
     rows = {k: _as_names(row, usual, sheet.delimiter) for k, row in rows.items()}
-    lengths, width = {k: len(row) for k, row in rows.items()}, max(map(len, rows.values()))
+    lengths = {k: len(row) for k, row in rows.items()}
+    width = max(lengths.values())
     rows = {k: row + [""] * (width - len(row)) for k, row in rows.items()}
     half = SAMPLE_COLUMNS // 2
     ends = {k: row[:half] + row[max(half, usual - half) : usual + half] for k, row in rows.items()}
     header, first = _header_and_first(ends, sheet.place)
-    first = next((k for k in rows if k >= first), 0)
-    if not first:
+    below = [k for k in rows if k >= first]
+    if not below:
         raise InputError(f"{sheet.place} has names but no rows of values under them.")
-    widest = max(length for k, length in lengths.items() if k >= first)
+    first = below[0]
+    widest = max(lengths[k] for k in below)
     if sheet.delimiter in (BLANKS, " ") and lengths[header] > widest:
         raise InputError(
             f"{sheet.place}: row {header} has {lengths[header]} names for {widest} columns. Take "
@@ -76,8 +82,8 @@ def find_header(sheet: Sheet) -> Header:
     names = [" ".join(cell.split()) for cell in rows[header]]
     names[0] = names[0].removeprefix("# ")
     units = [unit.strip("[]()") for unit in between[0]] if between else [""] * width
-    sample = [row for k, row in rows.items() if k >= first]
-    return Header(names, units, first, top[first][0], sample)
+    sample = [rows[k] for k in below]
+    return Header(names, units, first, top[first].start, sample)
 
 
 def _as_names(row: list[str], width: int, delimiter: str) -> list[str]:
@@ -88,41 +94,54 @@ def _as_names(row: list[str], width: int, delimiter: str) -> list[str]:
     if row[0][:1] in ("#", "%"):
         text = (" " if delimiter == BLANKS else delimiter).join(row)[1:].strip()
         for pattern in (r"\s*[,;\t]\s*", r"\s+(?![\s\[(])", r"\s+"):
-            if len(names := re.split(pattern, text)) == width:
+            names = re.split(pattern, text)
+            if len(names) == width:
                 return names
-    if delimiter == BLANKS and len(names := re.split(r" (?![\[(])", " ".join(row))) == width:
-        return names  # as in rate [m3/d]
+    if delimiter == BLANKS:
+        names = re.split(r" (?![\[(])", " ".join(row))  # as in rate [m3/d]
+        if len(names) == width:
+            return names
     return row
+
+
+def _lower_half(rows: Rows) -> list[int]:
+    """The numbers of the rows that are taken to hold values."""
+    return list(rows)[len(rows) // 2 :]
 
 
 def _header_and_first(rows: Rows, place: str) -> tuple[int, int]:
     """The numbers of the row of names, and of the first row of values."""
-    numbers = list(rows)
-    counts = {k: np.array([bool(readings(x)) for x in rows[k]]) for k in numbers}
-    lower = numbers[len(numbers) // 2 :]
-    numeric = np.mean([counts[k] for k in lower], axis=0) >= 0.5
-    named = {k: sum(map(bool, rows[k])) for k in numbers}
-    filled = np.median([named[k] for k in lower])
+    is_number = {k: np.array([bool(readings(x)) for x in row]) for k, row in rows.items()}
+    filled = {k: len(row) - row.count("") for k, row in rows.items()}
+    lower = _lower_half(rows)
+    numeric = np.mean([is_number[k] for k in lower], axis=0) >= 0.5
+    used = np.any([[bool(x) for x in rows[k]] for k in lower], axis=0)
+    usually_filled = np.median([filled[k] for k in lower])
 
     def has_words(k: int) -> bool:
-        return any(not MISSING.fullmatch(x) for x in np.compress(~counts[k] & numeric, rows[k]))
+        """Whether words stand above the columns of numbers."""
+        return any(not MISSING.fullmatch(x) for x in compress(rows[k], numeric & ~is_number[k]))
 
-    starts = (k for k in numbers if counts[k][numeric].sum() > numeric.sum() / 2)
-    first = next(starts, next(k for k in numbers if named[k] >= filled))
-    # The first column may be an index with no name.
-    above = [k for k in numbers if k < first and named[k] + (not rows[k][0]) > filled / 2]
-    if not above and (has_words(first) or not numeric.any()):  # such as times for names
-        return first, first + 1
+    def is_wide_enough(k: int) -> bool:
+        count = filled[k] if rows[k][0] else filled[k] + 1  # an index may have no name
+        return count > usually_filled / 2
+
+    def merit(k: int) -> tuple[bool, int, bool]:
+        # A title can split into many cells, but they do not line up with the values.
+        fit = len(set(compress(rows[k], used)) - {""})
+        if any(compress(rows[k], ~used)):
+            fit -= 1
+        # Of a comment and a later row that fit as well, the later row has the names.
+        return has_words(k), fit, not rows[k][0].startswith("#")
+
+    of_numbers = [k for k in rows if is_number[k][numeric].sum() > numeric.sum() / 2]
+    first = of_numbers[0] if of_numbers else next(k for k in rows if filled[k] >= usually_filled)
+    above = [k for k in rows if k < first and is_wide_enough(k)]
     if not above:
+        if has_words(first) or not numeric.any():  # such as times for names
+            return first, first + 1
         raise InputError(f"{place} has no row of column names above row {first}. Add one.")
-    # A title can split into many cells, but they do not line up with the values.
-    used = np.any([[bool(x) for x in rows[k]] for k in lower], axis=0)
-    fit = {
-        k: len(set(np.compress(used, rows[k])) - {""}) - any(np.compress(~used, rows[k]))
-        for k in above
-    }
-    # Of comments that fit as well as a later row, the later row has the names.
-    header = max(above, key=lambda k: (has_words(k), fit[k], not rows[k][0].startswith("#")))
+    header = max(above, key=merit)
     # Failed runs at the top have few numbers, but unlike a row of units they have no words.
-    values = (k for k in numbers if header < k < first and counts[k].any() and not has_words(k))
-    return header, next(values, first)
+    failed = (k for k in rows if header < k < first and is_number[k].any() and not has_words(k))
+    return header, next(failed, first)

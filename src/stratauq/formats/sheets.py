@@ -7,8 +7,9 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from stratauq.errors import InputError, LimitError
 from stratauq.formats.files import checked_file, read_text
@@ -16,10 +17,19 @@ from stratauq.formats.files import checked_file, read_text
 MAX_MEGABYTES = 200
 MAX_COLUMNS = 20_000
 MAX_CELLS = 20_000_000
-SAMPLE_LINES, SAMPLE_WIDTH = 200, 1000
+# The delimiter is told from the first characters of the first lines.
+SAMPLE_LINES = 200
+SAMPLE_WIDTH = 1000
 BLANKS = r"\s+"  # the delimiter of columns that are lined up with spaces
 UNSAVED = "#UNSAVED!"  # stands for a formula that has no stored value
 PADDING = " \t\n\xa0\u200b\ufeff\x1a"
+
+
+class Row(NamedTuple):
+    """A row's ``start`` in its sheet's text, and its ``cells``."""
+
+    start: int
+    cells: list[str]
 
 
 @dataclass(frozen=True)
@@ -31,8 +41,8 @@ class Sheet:
     place: str
     hidden: bool = False
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row's position in the text, and its cells."""
+    def rows(self) -> Iterator[Row]:
+        """Every row, blank ones too."""
         start = end = 0
 
         def lines() -> Iterator[str]:
@@ -46,7 +56,7 @@ class Sheet:
         try:
             for row in reader:
                 require_size(len(row), 1, self.place)
-                yield start, [cell.strip(PADDING) for cell in row]
+                yield Row(start, [cell.strip(PADDING) for cell in row])
                 start = end
         except csv.Error as error:
             raise InputError(
@@ -70,7 +80,7 @@ def read_sheets(path: str | Path, percents: bool = False) -> dict[str, Sheet]:
     if suffix in (".xlsx", ".xlsm"):
         return _workbook(checked_file(path, MAX_MEGABYTES), percents)
     text = read_text(path, MAX_MEGABYTES)
-    lines = [match[0] for _, match in zip(range(SAMPLE_LINES), _lines(text), strict=False)]
+    lines = [match[0] for match in islice(_lines(text), SAMPLE_LINES)]
     return {"": Sheet(text, _delimiter(lines), str(path))}
 
 
@@ -94,12 +104,14 @@ def _delimiter(lines: list[str]) -> str:
         x: [len(next(csv.reader([line[:SAMPLE_WIDTH]], delimiter=x))) for line in lines]
         for x in "\t;|,"
     }
+    commas_line_up = len(set(cells[","])) == 1 and cells[","][0] > 1
     for delimiter, counts in cells.items():
         # A semicolon in every row's text is none, if commas line the rows up with the names.
-        in_text = counts[:1] == [1] and len(set(cells[","])) == 1 and cells[","][0] > 1
-        if 2 * counts.count(1) < len(counts) and not in_text:
+        in_text = commas_line_up and counts[0] == 1
+        if counts.count(1) < len(lines) / 2 and not in_text:
             return delimiter
-    if 2 * sum(len(x.split(None, 1)) > 1 for x in lines) <= len(lines):
+    spaced = sum(len(line.split(maxsplit=1)) > 1 for line in lines)
+    if spaced <= len(lines) / 2:  # one column
         return ","
     # With one space between all cells, two in a row leave a cell blank.
     single = {x.count(" ") + 1 for x in lines} == {max(len(x.split()) for x in lines)}
@@ -107,36 +119,25 @@ def _delimiter(lines: list[str]) -> str:
 
 
 def _workbook(path: Path, percents: bool) -> dict[str, Sheet]:
-    import openpyxl  # slow to import, and most tables are text
-
-    def load(values: bool) -> Any:
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=values)
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # many writers state them wrongly
-        return book
-
-    content = path.read_bytes()
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_MEGABYTES * 1e6:
-                raise LimitError(f"{path} unpacks to over {MAX_MEGABYTES} MB. Export it as CSV.")
-            parts = b"".join(archive.read(x) for x in archive.namelist() if x.endswith(".xml"))
-        formulas = load(values=False) if re.search(rb"<(\w+:)?f[ >]", parts) else None
+        markup = _markup(path)
+        has_formulas = re.search(rb"<(\w+:)?f[ >]", markup)
+        formulas = _loaded(path, data_only=False) if has_formulas else None
         # Such a writer stores 0 for every formula, and leaves the sums to whoever opens the file.
-        stale = (None, 0) if b'fullCalcOnLoad="1"' in parts else (None,)
+        stale = (None, 0) if b'fullCalcOnLoad="1"' in markup else (None,)
         sheets = {}
-        for sheet in load(values=True).worksheets:
-            rows = sheet.iter_rows(values_only=not (formulas or percents))
+        for sheet in _loaded(path, data_only=True).worksheets:
             if formulas or percents:
-                written = (formulas[sheet.title] if formulas else sheet).iter_rows()
+                written = formulas[sheet.title] if formulas else sheet
                 rows = (
                     [_shown(*cell, stale, percents) for cell in zip(*row, strict=True)]
-                    for row in zip(rows, written, strict=True)
+                    for row in zip(sheet.iter_rows(), written.iter_rows(), strict=True)
                 )
+            else:
+                rows = sheet.iter_rows(values_only=True)
             place = f"{path}, sheet {sheet.title!r}"
-            sheets[sheet.title] = Sheet(
-                _csv(rows, place), ",", place, sheet.sheet_state != "visible"
-            )
+            hidden = sheet.sheet_state != "visible"
+            sheets[sheet.title] = Sheet(_csv(rows, place), ",", place, hidden)
     except LimitError:
         raise
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
@@ -144,6 +145,25 @@ def _workbook(path: Path, percents: bool) -> dict[str, Sheet]:
             f"{path} is not a readable workbook ({error}). Save it as .xlsx, with no password."
         ) from None
     return sheets
+
+
+def _markup(path: Path) -> bytes:
+    """All the XML in a workbook."""
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_MEGABYTES * 1e6:
+            raise LimitError(f"{path} unpacks to over {MAX_MEGABYTES} MB. Export it as CSV.")
+        return b"".join(archive.read(x) for x in archive.namelist() if x.endswith(".xml"))
+
+
+def _loaded(path: Path, data_only: bool) -> Any:
+    import openpyxl  # slow to import, and most tables are text
+
+    # From memory, since a read-only workbook keeps its file open.
+    content = io.BytesIO(path.read_bytes())
+    book = openpyxl.load_workbook(content, read_only=True, data_only=data_only)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # many writers state them wrongly
+    return book
 
 
 def _shown(stored: Any, written: Any, stale: tuple[Any, ...], percents: bool) -> Any:
@@ -156,9 +176,12 @@ def _shown(stored: Any, written: Any, stale: tuple[Any, ...], percents: bool) ->
 
 
 def _csv(rows: Iterable[Any], place: str) -> str:
-    writer, cells = csv.writer(buffer := io.StringIO(), lineterminator="\n"), 0
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    cells = 0
     for row in rows:
-        require_size(1, cells := cells + len(row), place)
+        cells += len(row)
+        require_size(1, cells, place)
         writer.writerow(map(_text, row))
     return buffer.getvalue()
 

@@ -1,8 +1,8 @@
 """Eclipse summary files, as OPM Flow and most other reservoir simulators write them."""
 
 import io
-import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +13,28 @@ from numpy.typing import NDArray
 
 from stratauq.errors import ColumnError, InputError
 from stratauq.formats.files import write_files
-from stratauq.formats.vectors import characters, header_arrays, texts, vector_names
+from stratauq.formats.summary_files import SUFFIX, file_arrays, header_file, step_files
+from stratauq.formats.vectors import WORD, characters, header_arrays, texts, vector_names
 
-SUFFIX = re.compile(r"\.(F?SMSPEC|F?UNSMRY|[SA]\d{4})$", re.IGNORECASE)
 MAX_RESTARTS = 200  # past this, a case is taken to name itself as its base
 
 
-def is_summary(path: str | Path) -> bool:
-    """Whether the name is that of one of a summary's files."""
-    return bool(SUFFIX.search(str(path)))
+@dataclass(frozen=True)
+class _Case:
+    """One case's own steps, as ``read_summary`` gives them.
+
+    Attributes
+    ----------
+    reports
+        The number of the report that each step belongs to.
+    base, restart
+        The case that this one restarts from, and at which report; 0 if that is not stated.
+    """
+
+    table: pd.DataFrame
+    reports: NDArray
+    base: Path | None
+    restart: int
 
 
 def read_summary(
@@ -46,29 +59,38 @@ def read_summary(
         ``ROFT:1-2``, ``BPR:5,1,3``. ``attrs`` has their ``units``, the ``start``, the grid's
         ``shape``, and the days of the ``reports``: the steps that the deck asked for.
     """
-    table, _, base, restart = _case(Path(path), vectors)
-    attrs, parts = table.attrs, [table]
-    while base is not None:
-        beside = Path(path).with_name(base.name)  # where it is if both were moved
-        found = next(filter(None, map(_header_file, (base, beside))), None)
-        if found is None or found.samefile(_header_file(Path(path)) or path):
+    path = Path(path)
+    case = _case(path, vectors)
+    table, restart = case.table, case.restart
+    attrs = table.attrs
+    parts = [table]
+    while case.base is not None:
+        beside = path.with_name(case.base.name)  # where it is if both were moved
+        found = header_file(case.base) or header_file(beside)
+        if found is None or found.samefile(header_file(path) or path):
             if base_needed:
-                raise InputError(f"{path} is a restart of {base}, which is missing. Put it back.")
-            attrs["missing_base"] = str(base)
+                raise InputError(
+                    f"{path} is a restart of {case.base}, which is missing. Put it back."
+                )
+            attrs["missing_base"] = str(case.base)
             break
         if len(parts) > MAX_RESTARTS:
             raise InputError(f"{path} is a restart of cases that are restarts of each other.")
-        earlier, reports, base, before = _case(found, vectors)
+        case = _case(found, vectors)
+        earlier = case.table
         shift = (earlier.attrs["start"] - attrs["start"]) / pd.Timedelta(days=1)
         earlier.index += shift
         # The base may go on past the restart, into a future that this case replaces.
-        past = (earlier.index < parts[0].index[0]) & (reports <= (restart or np.inf))
+        past = earlier.index < parts[0].index[0]
+        if restart:
+            past &= case.reports <= restart
         if past.any():
             ends = np.add(earlier.attrs["reports"], shift)
             attrs["reports"] = ends[ends <= earlier.index[past][-1]].tolist() + attrs["reports"]
             parts.insert(0, earlier[past].reindex(columns=table.columns))
-        restart = min(filter(None, (before, restart)), default=0)
-    table = pd.concat(parts) if len(parts) > 1 else table
+        restart = min((x for x in (restart, case.restart) if x), default=0)
+    if len(parts) > 1:
+        table = pd.concat(parts)
     table.attrs = attrs
     return table
 
@@ -79,10 +101,11 @@ def write_summary(path: str | Path, table: pd.DataFrame) -> None:
     ``path`` is either file, or CASE alone. Values are kept in single precision. Without
     ``attrs["reports"]``, each row is a report step.
     """
-    case, start = SUFFIX.sub("", str(path)), pd.Timestamp(table.attrs["start"])
+    case = SUFFIX.sub("", str(path))
+    start = pd.Timestamp(table.attrs["start"])
     units = {"TIME": "DAYS"} | table.attrs.get("units", {})
     names = ["TIME", *(name for name in table if name != "TIME")]
-    times = table.index.to_numpy(float) * (24 if units["TIME"] == "HOURS" else 1)
+    times = table.index.to_numpy(float) * _per_day(units["TIME"])
     microseconds = start.second * 10**6 + start.microsecond
     header = header_arrays(names, table.attrs.get("shape")) | {
         "UNITS": characters([units.get(name, "") for name in names]),
@@ -99,41 +122,30 @@ def write_summary(path: str | Path, table: pd.DataFrame) -> None:
         steps += [("MINISTEP", number), ("PARAMS", row)]
     contents = {}
     for suffix, arrays in ((".SMSPEC", header.items()), (".UNSMRY", steps)):
-        resfo.write(stream := io.BytesIO(), [(key.ljust(8), values) for key, values in arrays])
+        stream = io.BytesIO()
+        resfo.write(stream, [(key.ljust(WORD), values) for key, values in arrays])
         contents[Path(case + suffix)] = stream.getvalue()
     write_files(contents)
 
 
-def _case(
-    path: Path, vectors: Collection[str] | None
-) -> tuple[pd.DataFrame, NDArray, Path | None, int]:
-    """One case's own steps, their report numbers, its base, and the report it restarts from."""
+def _case(path: Path, vectors: Collection[str] | None) -> _Case:
     try:
-        if (header_file := _header_file(path)) is None:
+        file = header_file(path)
+        if file is None:
             raise FileNotFoundError("there is no SMSPEC file")
-        header = dict(_arrays(header_file))
-        names, units = vector_names(header), texts(header["UNITS"])
-        steps, reports, report = [], [], 0
-        for file in _step_files(header_file, path):
-            for key, values in _arrays(file):
-                report += key == "SEQHDR"
-                if key == "PARAMS":
-                    steps.append(values)
-                    reports.append(report)
-        values = np.array(steps, dtype=float).reshape(len(steps), len(names))
+        header = dict(file_arrays(file))
+        names = vector_names(header)
+        units = texts(header["UNITS"])
+        values, reports = _steps(step_files(file, path), len(names))
         time = names.index("TIME")
-        day, month, year, hour, minute, microseconds = [*header["STARTDAT"].tolist(), 0, 0, 0][:6]
-        start = pd.Timestamp(year, month, day, hour, minute) + pd.Timedelta(microseconds, "us")
+        start = _start(header["STARTDAT"].tolist())
     except (OSError, ValueError, KeyError, resfo.ResfoParsingError) as error:
         raise InputError(f"The summary {path.stem} is missing or cut off ({error}).") from None
-    if not steps:
+    if not len(values):
         raise InputError(f"The summary {path.stem} has no time steps.")
-    days = values[:, time] / (24 if units[time] == "HOURS" else 1)
-    base = "".join(texts([b"".join(map(_padded, header.get("RESTART", [])))]))
-    restart = max(0, int([*header["DIMENS"], 0, 0][5])) if base else 0
-    # Reports count on from the restart, and one that holds only the initial state is number 0.
-    numbers = np.array(reports) + restart - (not days[np.equal(reports, 1)].any())
+    days = values[:, time] / _per_day(units[time])
     kept = days <= np.minimum.accumulate(days[::-1])[::-1]  # steps done again replace the first try
+    ends_report = np.diff(reports, append=-1) != 0
     columns = _distinct(names, values, vectors, path)
     table = pd.DataFrame(
         values[kept][:, list(columns.values())], pd.Index(days[kept], name="days"), list(columns)
@@ -142,13 +154,46 @@ def _case(
         "units": {name: units[k] for name, k in columns.items()},
         "start": start,
         "shape": tuple(header["DIMENS"][1:4].tolist()),
-        "reports": days[kept & (np.diff(reports, append=-1) != 0)].tolist(),
+        "reports": days[kept & ends_report].tolist(),
     }
-    return table, numbers[kept], path.parent / base.replace("\\", "/") if base else None, restart
+    base, restart = _restart(header, path)
+    if not days[reports == 1].any():  # a report that holds only the initial state is number 0
+        reports = reports - 1
+    return _Case(table, restart + reports[kept], base, restart)
 
 
-def _padded(word: bytes | str) -> bytes:
-    return (word if isinstance(word, bytes) else word.encode("latin-1")).ljust(8)
+def _steps(files: list[Path], width: int) -> tuple[NDArray, NDArray]:
+    """The values (steps, vectors), and each step's report, counted from 1."""
+    steps, reports = [], []
+    report = 0
+    for file in files:
+        for key, values in file_arrays(file):
+            if key == "SEQHDR":
+                report += 1
+            elif key == "PARAMS":
+                steps.append(values)
+                reports.append(report)
+    return np.array(steps, dtype=float).reshape(len(steps), width), np.array(reports)
+
+
+def _start(stamp: list[int]) -> pd.Timestamp:
+    """From STARTDAT, which may lack the time of day."""
+    day, month, year, hour, minute, microseconds = [*stamp, 0, 0, 0][:6]
+    return pd.Timestamp(year, month, day, hour, minute) + pd.Timedelta(microseconds, "us")
+
+
+def _per_day(unit: str) -> int:
+    return 24 if unit == "HOURS" else 1
+
+
+def _restart(header: dict[str, Any], path: Path) -> tuple[Path | None, int]:
+    """The base case, whose name is cut into words; and the report, which DIMENS may end with."""
+    words = [x if isinstance(x, bytes) else x.encode("latin-1") for x in header.get("RESTART", [])]
+    (name,) = texts([b"".join(word.ljust(WORD) for word in words)])
+    if not name:
+        return None, 0
+    report = int(header["DIMENS"][5]) if len(header["DIMENS"]) > 5 else 0
+    return path.parent / name.replace("\\", "/"), max(0, report)
 
 
 def _distinct(
@@ -156,10 +201,12 @@ def _distinct(
 ) -> dict[str, int]:
     """Each name's column. A deck may ask for a vector twice, but then the values agree."""
     columns: dict[str, int] = {}
-    ambiguous = {""}
+    ambiguous = {""}  # an unused place
     for k, name in enumerate(names):
         first = columns.setdefault(name, k)
-        if name and first != k and not np.array_equal(values[:, first], values[:, k], True):
+        if not name or first == k:
+            continue
+        if not np.array_equal(values[:, first], values[:, k], equal_nan=True):
             if vectors is None or name in vectors:
                 raise ColumnError(
                     f"The summary {path.stem} has two different vectors called {name}. Give the "
@@ -167,39 +214,3 @@ def _distinct(
                 )
             ambiguous.add(name)
     return {name: k for name, k in columns.items() if name not in ambiguous}
-
-
-def _arrays(path: Path) -> list[tuple[str, Any]]:
-    formatted = path.suffix[1].upper() in "FA"
-    with path.open(encoding="latin-1") if formatted else path.open("rb") as file:
-        kind = resfo.Format.FORMATTED if formatted else resfo.Format.UNFORMATTED
-        return [(key.strip(), values) for key, values in resfo.read(file, kind)]
-
-
-def _siblings(path: Path, suffix: str) -> list[Path]:
-    """The files of the same case with a suffix that matches, in upper or lower case."""
-    pattern = re.compile(rf"{re.escape(SUFFIX.sub('', path.name))}\.(?i:{suffix})")
-    files = path.parent.iterdir() if path.parent.is_dir() else []
-    return sorted((x for x in files if pattern.fullmatch(x.name)), key=lambda x: x.suffix.upper())
-
-
-def _header_file(path: Path) -> Path | None:
-    suffix = "F?SMSPEC"
-    if is_summary(path):
-        suffix = "FSMSPEC" if path.suffix[1].upper() in "FA" else "SMSPEC"
-    return max(_siblings(path, suffix), key=lambda x: (x == path, _modified(x)), default=None)
-
-
-def _step_files(header: Path, named: Path) -> list[Path]:
-    """The unified file or the numbered ones: those named, or else those written last."""
-    formatted = header.suffix[1].upper() == "F"
-    unified = _siblings(header, "FUNSMRY" if formatted else "UNSMRY")[:1]
-    numbered = _siblings(header, r"A\d{4}" if formatted else r"S\d{4}")
-    if not unified and not numbered:
-        raise FileNotFoundError("there is no UNSMRY file")
-    kinds = filter(None, (unified, numbered))
-    return max(kinds, key=lambda files: (named in files, max(map(_modified, files))))
-
-
-def _modified(path: Path) -> float:
-    return path.stat().st_mtime

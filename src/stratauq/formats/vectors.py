@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from stratauq.errors import InputError
 
 ROUNDING = 2.0**-23  # summaries hold times in single precision
+WORD = 8  # characters, to which keywords and names are padded
 NO_NAME = ":+:+:+:+"
 
 # What follows the keyword in the name of each kind of vector.
@@ -60,7 +61,7 @@ def header_arrays(names: list[str], shape: ArrayLike | None) -> dict[str, Any]:
     arrays = {
         "DIMENS": np.array([len(names), *size, 0, -1], np.int32),
         "KEYWORDS": characters([name.split(":")[0] for name in names]),
-        "WGNAMES" if wells.itemsize == 8 else "NAMES": wells,
+        "WGNAMES" if wells.itemsize == WORD else "NAMES": wells,
         "NUMS": np.array(numbers, np.int32),
     }
     if any("grid" in x for x in parts):
@@ -81,7 +82,7 @@ def _parts(name: str) -> dict[str, Any]:
             parts[kind] = tuple(map(int, parts[kind].split(",")))
         if "regions" in parts:
             first, second = map(int, parts["regions"].split("-"))
-            parts["number"] = first + 32768 * (second + 10)
+            parts["number"] = first + 32768 * (second + 10)  # as the format packs the two
     except ValueError:
         raise InputError(
             f"{name!r} is not the name of a summary vector, such as FOPT, WOPR:P1 or BPR:5,1,3."
@@ -104,7 +105,7 @@ def texts(values: ArrayLike) -> list[str]:
 def characters(words: list[str]) -> NDArray:
     """The inverse of ``texts``."""
     encoded = [word.encode() for word in words]
-    width = max(8, *map(len, encoded))
+    width = max(WORD, *map(len, encoded))
     return np.array([word.ljust(width) for word in encoded], f"S{width}")
 
 
@@ -129,7 +130,10 @@ def between_steps(series: pd.Series, days: ArrayLike, held: bool) -> NDArray:
     other changes linearly over the step. Of two rows with one time the first counts: the second
     ends a step too short to show.
     """
-    times, values, days = series.index.to_numpy(float), series.to_numpy(float), np.asarray(days)
-    ends = np.searchsorted(times, days - np.abs(days) * ROUNDING).clip(max=len(times) - 1)
-    on_step = np.abs(times[ends] - days) <= np.abs(days) * ROUNDING
+    times = series.index.to_numpy(float)
+    values = series.to_numpy(float)
+    days = np.asarray(days)
+    slack = np.abs(days) * ROUNDING
+    ends = np.searchsorted(times, days - slack).clip(max=len(times) - 1)
+    on_step = np.abs(times[ends] - days) <= slack
     return np.where(on_step | held, values[ends], np.interp(days, times, values))
