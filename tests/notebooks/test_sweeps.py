@@ -99,3 +99,11 @@ def test_a_notebook_as_people_write_them(notebook, place):
             main(["sweep", "chapters/toy.ipynb", "--grid", "a=5", *grid[2:], "--out", "out"]) == 0
         )
         assert pd.read_csv("out/results.csv").seen.tolist() == ["5 [1, 0.25] edited"]
+
+
+def test_a_parameter_may_be_called_folder_and_a_result_error(notebook):
+    text = Path(notebook).read_text().replace("sizes", "folder").replace("'note'", "'error'")
+    Path(notebook).write_text(text)
+    assert main(["sweep", notebook, "--grid", "folder=[3]", "--out", "out"]) == 0
+    table = pd.read_csv("out/results.csv")
+    assert table.ratio[0] == 3 and Path("out", table.run_folder[0], notebook).exists()

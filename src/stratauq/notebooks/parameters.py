@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import difflib
+import itertools
 import math
 from collections.abc import Mapping, MutableMapping
 from typing import Any
@@ -17,10 +18,10 @@ def check_parameters(namespace: MutableMapping[str, Any]) -> None:
 
     Call ``check_parameters(globals())`` in the cell after the ``parameters`` cell.
     """
-    history = namespace.get("In", [])
-    if len(history) > 2 and history[-2].startswith(INJECTED):
-        given = {name: namespace[name] for name in assignments(history[-2])}
-        namespace.update(converted(given, assignments(history[-3])))
+    match namespace.get("In", []):  # the cells that have been run, up to the one that calls this
+        case [*_, defaults, overrides, _] if overrides.startswith(INJECTED):
+            given = {name: namespace[name] for name in assignments(overrides)}
+            namespace.update(converted(given, assignments(defaults)))
 
 
 def assignments(source: str) -> dict[str, Any]:
@@ -29,23 +30,26 @@ def assignments(source: str) -> dict[str, Any]:
     for statement in parsed(source).body:
         match statement:
             case ast.Assign(targets=targets, value=value):
-                pairs = [(target, value) for target in targets]
+                for target in targets:
+                    values |= _bound(target, value)
             case ast.AnnAssign(target=target, value=ast.expr() as value):
-                pairs = [(target, value)]
-            case _:
-                continue
-        for left, right in pairs:
-            if isinstance(left, ast.Name):
-                values[left.id] = None
-                with contextlib.suppress(ValueError):
-                    values[left.id] = ast.literal_eval(right)
-            elif isinstance(left, ast.Tuple):  # as in nx, ny = 4, 5
-                parts = (
-                    right.elts
-                    if isinstance(right, ast.Tuple)
-                    else [ast.Constant(None)] * len(left.elts)
-                )
-                pairs += zip(left.elts, parts, strict=False)
+                values |= _bound(target, value)
+    return values
+
+
+def _bound(target: ast.expr, value: ast.expr) -> dict[str, Any]:
+    """The names of one assignment, which may be several, as in nx, ny = 4, 5."""
+    if isinstance(target, ast.Name):
+        try:
+            return {target.id: ast.literal_eval(value)}
+        except ValueError:
+            return {target.id: None}
+    values: dict[str, Any] = {}
+    if isinstance(target, ast.Tuple):
+        unknown = itertools.repeat(ast.Constant(None))
+        parts = value.elts if isinstance(value, ast.Tuple) else unknown
+        for name, part in zip(target.elts, parts, strict=False):
+            values |= _bound(name, part)
     return values
 
 
@@ -62,10 +66,10 @@ def converted(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str
     for name, value in given.items():
         if name not in defaults:
             close = difflib.get_close_matches(name, defaults, n=1)
+            hint = f"Did you mean {close[0]!r}? " if close else ""
             raise ParameterError(
-                f"The notebook has no parameter {name!r}. "
-                + (f"Did you mean {close[0]!r}? " if close else "")
-                + f"Its parameters are {', '.join(defaults)}."
+                f"The notebook has no parameter {name!r}. {hint}"
+                f"Its parameters are {', '.join(defaults)}."
             )
         try:
             values[name] = _like(defaults[name], value)
@@ -78,6 +82,7 @@ def converted(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str
 
 
 def _like(default: Any, value: Any) -> Any:
+    """``value`` as the type of ``default``, or a ``ValueError`` if that would change it."""
     if isinstance(default, str):
         return str(value)
     if default is None:  # no type to follow: text stays text unless it is a literal

@@ -16,6 +16,11 @@ from stratauq.cases.verdicts import BEST_FIRST, Reading, Verdict
 
 RESULTS = "results.json"
 ANSWER = "stratauq-answer"  # the display that a chapter's last step fills in
+VERBS = {  # for one claim, and for several
+    "holds": ("holds", "hold"),
+    "inconclusive": ("is inconclusive", "are inconclusive"),
+    "does not hold": ("does not hold", "do not hold"),
+}
 
 
 def show_answer() -> None:
@@ -60,15 +65,13 @@ def tally(verdicts: Sequence[Verdict]) -> str:
     """The count of each outcome, in words: "4 hold (1 with a caveat) and 2 are inconclusive"."""
     count = Counter(verdict.outcome for verdict in verdicts)
     doubted = Counter(verdict.outcome for verdict in verdicts if verdict.caveat)
-    words = {"holds": ("holds", "hold"), "inconclusive": ("is inconclusive", "are inconclusive")}
-    words["does not hold"] = "does not hold", "do not hold"
-    *parts, last = (
-        f"{count[x]} {words[x][count[x] > 1]}"
-        + (f" ({doubted[x]} with a caveat)" if doubted[x] else "")
-        for x in BEST_FIRST
-        if count[x]
-    )
-    return f"{', '.join(parts)} and {last}" if parts else last
+    parts = []
+    for outcome in filter(count.get, BEST_FIRST):
+        singular, plural = VERBS[outcome]
+        caveats = f" ({doubted[outcome]} with a caveat)" if doubted[outcome] else ""
+        parts.append(f"{count[outcome]} {plural if count[outcome] > 1 else singular}{caveats}")
+    *others, last = parts
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def claims_table(chapters: Mapping[tuple[str, str], Sequence[Verdict]]) -> Markdown:
@@ -91,10 +94,9 @@ def _card(verdict: Verdict) -> str:
         "The paper's measure": [deciding],
         "As likely": verdict.alternatives,
         "For comparison": verdict.beside,
-        "Our stricter test": [verdict.stricter, *verdict.stricter_doubts]
-        if verdict.stricter
-        else [],
     }
+    if verdict.stricter:
+        kinds["Our stricter test"] = [verdict.stricter, *verdict.stricter_doubts]
     rows = [
         [f"*{kind},* {x.name}", _badge(x.outcome), x.evidence.replace("; ", "<br>")]
         for kind, readings in kinds.items()
