@@ -31,10 +31,8 @@ def kills():
     calls.touch()
     hits = 0
     for _ in range(20):
-        done, victim = (
-            calls.read_text(),
-            subprocess.Popen([*command, "killed"], stderr=subprocess.DEVNULL),
-        )
+        done = calls.read_text()
+        victim = subprocess.Popen([*command, "killed"], stderr=subprocess.DEVNULL)
         while calls.read_text() == done and victim.poll() is None:
             time.sleep(0.01)
         time.sleep(rng.uniform(0, 0.4))

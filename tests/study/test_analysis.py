@@ -51,6 +51,8 @@ def test_labels_and_ignored_columns_are_not_inputs_and_predict_matches_by_name(r
     predicted = pd.read_csv("p.csv")
     assert predicted.y[0] == pytest.approx(1.1) and predicted.outside.tolist() == [False, True]
     assert main(["predict", "out/model.json", "new.csv", "--out", "new.csv"]) == 1
+    again = sq.study.predict("out/model.json", "p.csv")
+    assert again.columns.is_unique and again.outside_predicted.tolist() == [False, True]
 
 
 def test_failed_runs_are_listed_and_bounded(runs):

@@ -77,6 +77,7 @@ def test_a_restart_without_its_base_gives_only_what_it_knows():
     base = ("RESTART ", np.array([b"GONE    "]))
     resfo.write("r1/CASE.SMSPEC", [*resfo.read("r1/CASE.SMSPEC"), base])
     assert outputs("FOPR = {}") == {"FOPR": 20}
+    assert outputs('FOPR = { at = [730] }\ny = { formula = "2 * FOPR@730" }')["y"] == 40
     for entry, message in (
         ('reduce = "max"', "before the restart"),
         ("at = 100", "begin at day 500"),
@@ -143,6 +144,8 @@ def test_formulas_and_bounds_leave_the_other_outputs_of_a_json_file():
         ("2 * FOTP", "Did you mean 'FOPT'"),
         ("2 * (FOPT", "output 'y': .*cannot be read"),
         ("discounted(FOPT, 8)", "as a fraction"),
+        ("last(max(FOPT))", "last takes a series"),
+        ("diff(a@5)", "diff takes a series"),
         ("a + FOPT", "the same moments"),
     ],
 )

@@ -10,7 +10,7 @@ import pytest
 
 from stratauq import study
 
-STORED = Path(__file__).with_name("stored")  # made by the first release, and never to be remade
+STORED = Path(__file__).with_name("stored")  # made by earlier releases, and never to be remade
 
 
 def run(name="study.toml", **options):
@@ -40,6 +40,14 @@ def test_the_first_releases_runs_resume(stored, lost):
     table = run("next.toml")
     pd.testing.assert_frame_equal(table[old.columns], old, check_dtype=False)
     assert table.run_design.tolist() == ["sample"] * 3 + ["suggested"] and calls() == 0
+
+
+def test_the_second_releases_runs_resume_from_their_stores_alone(stored, monkeypatch):
+    old = stored("proxy")
+    monkeypatch.setenv("CALLS", str(Path("calls").absolute()))
+    run()
+    pd.testing.assert_frame_equal(pd.read_csv("out/runs.csv"), old)
+    assert calls() == 0
 
 
 def test_their_named_files_are_watched_from_then_on(stored):

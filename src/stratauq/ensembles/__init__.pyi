@@ -1,16 +1,16 @@
 from .clusters import cluster
 from .collection import collect_runs, run_folders
 from .dispatch import Model, Row
-from .expressions import Expression
 from .folders import LOG, STORE, occupied
+from .formulas import check_formula
 from .histories import Moment
-from .outputs import ALL, CALENDARS, REDUCTIONS, SERIES_FUNCTIONS, Output
-from .programs import Engine
-from .results import ANY, ERROR, FAILED, FOLDER, STATUS, Reader
+from .outputs import ALL, CALENDARS, REDUCTIONS, Output
+from .results import ANY, Reader
 from .runner import count_workers, run_ensemble
 from .selection import choose
 from .simulator import Schedule, Simulator
 from .store import digest, run_key
+from .tabulation import ERROR, FAILED, FOLDER, STATUS
 from .templates import Setup, Template
 from .watching import Watch, file_hash
 
@@ -23,11 +23,8 @@ __all__ = [
     "FOLDER",
     "LOG",
     "REDUCTIONS",
-    "SERIES_FUNCTIONS",
     "STATUS",
     "STORE",
-    "Engine",
-    "Expression",
     "Model",
     "Moment",
     "Output",
@@ -38,6 +35,7 @@ __all__ = [
     "Simulator",
     "Template",
     "Watch",
+    "check_formula",
     "choose",
     "cluster",
     "collect_runs",

@@ -12,10 +12,14 @@ import pandas as pd
 from natsort import natsorted
 
 from stratauq.ensembles.dispatch import Row, attempt, reason
-from stratauq.ensembles.folders import INPUTS, RunFolder
-from stratauq.ensembles.parameters import read_parameters, with_numbers
+from stratauq.ensembles.folders import INPUTS, QUOTED_LENGTH, RUNS, RunFolder
+from stratauq.ensembles.parameters import convert_numbers, read_parameters
 from stratauq.ensembles.results import Reader
+from stratauq.ensembles.store import Outcome
+from stratauq.ensembles.tabulation import tabulate
 from stratauq.errors import ColumnError, InputError, some
+
+Level = tuple[str, ...]  # one part of each folder's path
 
 PARAMETERS = (INPUTS, "parameters.txt", "parameters.json")
 _ITERATION = re.compile(r"iter(?:ation)?[-_]?(\d+)", re.IGNORECASE)
@@ -24,89 +28,106 @@ _REALIZATION = re.compile(r"real(i[sz]ation)?[-_]?\d+", re.IGNORECASE)
 
 def run_folders(patterns: Sequence[str]) -> list[Path]:
     """The folders that match, in natural order, without our own earlier attempts."""
-    matches = {x for pattern in patterns for x in glob.glob(pattern) or [pattern]}  # noqa: PTH207
-    folders = natsorted(filter(Path.is_dir, set(map(Path, matches))), key=str)
-    folders = [x for x in folders if not RunFolder(x.parent, x.name).is_earlier_attempt]
+    matches: set[Path] = set()
+    for pattern in patterns:
+        # A name with brackets matches nothing as a pattern, but may be a folder.
+        matches.update(map(Path, glob.glob(pattern) or [pattern]))  # noqa: PTH207
+    folders = [x for x in matches if x.is_dir() and not RunFolder.at(x).is_earlier_attempt]
     if not folders:
         raise InputError(
             f"No folder matches {' '.join(patterns)}. Check the pattern and its quotes."
         )
-    ours = (x.resolve().parent for x in folders if (x / INPUTS).exists())
-    if len(versions := {x.name: x for x in ours if x.parent.name == "runs"}) > 1:
+    _require_one_version(folders)
+    return natsorted(folders, key=str)
+
+
+def _require_one_version(folders: Sequence[Path]) -> None:
+    """Refuse to pool our own runs, in runs/VERSION/POINT, across versions of a simulator."""
+    parents = (x.resolve().parent for x in folders if (x / INPUTS).exists())
+    versions = {x.name: x for x in parents if x.parent.name == RUNS}
+    if len(versions) > 1:
+        latest = max(versions.values(), key=lambda x: x.stat().st_mtime)
         raise InputError(
             f"The folders hold runs of different versions of a simulator: {some(sorted(versions))}."
-            f" Name one, as in '{max(versions.values(), key=lambda x: x.stat().st_mtime)}/*'."
+            f" Name one, as in '{latest}/*'."
         )
-    return folders
 
 
 def collect_runs(
     folders: Sequence[Path], reader: Reader, files: Sequence[str], inputs: Sequence[str]
 ) -> pd.DataFrame:
     """Each folder's id, its ``inputs`` from the first of ``files`` that it has, and its results."""
-    rows: list[Row] = []
-    paths, troubles = [], []
-    for folder in folders:
-        path = next((folder / x for x in files or PARAMETERS if (folder / x).is_file()), folder)
-        trouble = None
+    rows: dict[Path, Row] = {}  # by the file that gave them
+    failures = []
+    sources = [_parameter_file(folder, files or PARAMETERS) for folder in folders]
+    for folder, source in zip(folders, sources, strict=True):
+        failure = _recorded_failure(folder)
         try:
-            rows.append({} if path == folder else read_parameters(path, inputs))
-        except ColumnError:
+            if source is not None:
+                rows[source] = read_parameters(source, inputs)
+        except ColumnError:  # the study is at fault, not this run
             raise
         except InputError as error:
-            rows.append({})
-            trouble = reason(error)
-        paths.append(path)
-        troubles.append(_failure(folder) or trouble)
-    with_numbers(rows, paths)
-    outcomes = [
-        trouble or attempt(partial(reader, folder), row)
-        for folder, row, trouble in zip(folders, rows, troubles, strict=True)
+            failure = failure or reason(error)
+        failures.append(failure)
+    convert_numbers(rows)
+    points = [rows.get(source, {}) if source else {} for source in sources]
+    outcomes: list[Outcome] = [
+        failure or attempt(partial(reader, folder), point)
+        for folder, point, failure in zip(folders, points, failures, strict=True)
     ]
     if all(isinstance(outcome, str) for outcome in outcomes):
         raise InputError(
             f"None of the {len(folders)} folders can be read. {folders[0]}: {outcomes[0]}"
         )
-    parts = (
-        _ids(folders),
-        pd.DataFrame(rows, range(len(rows))),
-        reader.table(outcomes, list(map(str, folders))),
-    )
-    table = pd.concat(parts, axis=1)
+    results = tabulate(outcomes, list(map(str, folders)), reader.end)
+    table = pd.concat([_ids(folders), pd.DataFrame(points, results.index), results], axis=1)
     return table.loc[:, ~table.columns.duplicated()]
 
 
-def _failure(folder: Path) -> str | None:
+def _parameter_file(folder: Path, names: Sequence[str]) -> Path | None:
+    return next((folder / name for name in names if (folder / name).is_file()), None)
+
+
+def _recorded_failure(folder: Path) -> str | None:
     """What went wrong, by the program that made the run. An older result may be left over."""
-    if (folder / INPUTS).exists() and not RunFolder(folder.parent, folder.name).finished:
+    if (folder / INPUTS).exists() and not RunFolder.at(folder).finished:
         return "The run did not finish."
+    # ERT's marks. They are looked for in the listing, since a file system may ignore case.
     times = {x.name: x.stat().st_mtime for x in folder.iterdir() if x.name in ("ERROR", "OK")}
-    if "ERROR" in times and times["ERROR"] >= times.get("OK", 0):
-        text = (folder / "ERROR").read_text("utf-8", "replace")
-        cause = re.search("<reason>(.*?)</reason>", text, re.DOTALL)
-        said = " ".join(html.unescape(cause[1] if cause else text).split())[:200]
-        return f"The folder has an ERROR file. {said}".strip()
-    return None
+    if "ERROR" not in times or times["ERROR"] < times.get("OK", 0):
+        return None
+    text = (folder / "ERROR").read_text("utf-8", "replace")
+    cause = re.search("<reason>(.*?)</reason>", text, re.DOTALL)
+    words = html.unescape(cause[1] if cause else text).split()
+    return f"The folder has an ERROR file. {' '.join(words)[:QUOTED_LENGTH]}".strip()
 
 
 def _ids(folders: Sequence[Path]) -> pd.DataFrame:
     """``run_id``, and the ``iteration`` or ``ensemble`` where a realization has several folders."""
-    paths = [x.absolute().parts[::-1] for x in folders]
-    levels = list(zip(*paths, strict=False))  # the folders' names, their parents' names, ...
-    varying = [x for x in levels if len(set(x)) > 1]
-    columns: dict[str, Any] = {}
-    if steps := next((x for x in varying if all(map(_ITERATION.fullmatch, x))), None):
-        columns["iteration"] = [int(_ITERATION.sub(r"\1", x)) for x in steps]
-        varying.remove(steps)
-    if names := next((x for x in levels if all(map(_REALIZATION.fullmatch, x))), None):
-        if others := [x for x in varying if x is not names]:
-            columns["ensemble"] = ["/".join(x[::-1]) for x in zip(*others, strict=True)]
-        return pd.DataFrame({"run_id": names} | columns)
-    needed = varying[:1] or levels[:1]
-    while (
-        len(set(zip(*needed, *columns.values(), strict=True))) < len(folders)
-        and varying[len(needed) :]
-    ):
-        needed = varying[: len(needed) + 1]
-    ids = ["/".join(x[::-1]) for x in zip(*needed, strict=True)]
+    # The folders' names, then their parents' names, and so on.
+    levels = list(zip(*(x.absolute().parts[::-1] for x in folders), strict=False))
+    varying = [level for level in levels if len(set(level)) > 1]
+    columns: dict[str, Sequence[Any]] = {}
+    if iterations := _first_matching(varying, _ITERATION):
+        columns["iteration"] = [int(_ITERATION.sub(r"\1", x)) for x in iterations]
+        varying.remove(iterations)
+    if realizations := _first_matching(levels, _REALIZATION):
+        if others := [level for level in varying if level is not realizations]:
+            columns["ensemble"] = _joined(others)
+        return pd.DataFrame({"run_id": realizations} | columns)
+    ids = list(levels[0])
+    for depth in range(1, len(varying) + 1):  # as few levels as tell the runs apart
+        ids = _joined(varying[:depth])
+        if len(set(zip(ids, *columns.values(), strict=True))) == len(folders):
+            break
     return pd.DataFrame({"run_id": ids} | columns)
+
+
+def _first_matching(levels: Sequence[Level], pattern: re.Pattern[str]) -> Level | None:
+    return next((level for level in levels if all(map(pattern.fullmatch, level))), None)
+
+
+def _joined(levels: Sequence[Level]) -> list[str]:
+    """Each run's path through ``levels``, which are given from the innermost outward."""
+    return ["/".join(reversed(names)) for names in zip(*levels, strict=True)]

@@ -18,7 +18,7 @@ Row = dict[str, Any]
 Model = Callable[[Row], Mapping[str, Any]]
 Start = Callable[[Row], Future[Outcome]]
 
-PATIENCE = 0.2  # seconds between looks at the runs that another process has claimed
+POLL_SECONDS = 0.2  # between looks at what another process holds
 
 
 def attempt(model: Model, row: Row) -> Outcome:
@@ -41,7 +41,8 @@ def dispatch(
     start: Start, at_once: int, rows: Mapping[str, Row], store: RunStore, claims: Claims
 ) -> Generator[tuple[str, Outcome], None, None]:
     """Yield each run's key and outcome once it is stored, by this process or by another."""
-    waiting, elsewhere = deque(rows), list[str]()
+    waiting = deque(rows)
+    elsewhere: list[str] = []  # claimed by another process
     running: dict[Future[Outcome], str] = {}
     ended: SimpleQueue[Future[Outcome]] = SimpleQueue()
     try:
@@ -60,28 +61,37 @@ def dispatch(
                     future.add_done_callback(ended.put)
                 continue
             try:
-                future = ended.get(timeout=PATIENCE)
+                future = ended.get(timeout=POLL_SECONDS)
             except Empty:
                 waiting.extend(elsewhere)
                 elsewhere.clear()
                 continue
-            store.put(running[future], outcome := _outcome(future))
-            claims.release(key := running.pop(future))
+            key = running[future]
+            outcome = _outcome(future)
+            store.put(key, outcome)
+            del running[future]  # only now, so that an interruption before this loses nothing
+            claims.release(key)
             yield key, outcome
     finally:
-        for future, key in running.items():
-            # A failure now may be the interruption's doing, so only results are kept.
-            if future.done() and not future.cancel() and not future.exception():
-                with suppress(RunError):
-                    if isinstance(outcome := future.result(), dict):
-                        store.put(key, outcome)
-            future.cancel()
+        _abandon(running, store)
+
+
+def _abandon(running: Mapping[Future[Outcome], str], store: RunStore) -> None:
+    """Cancel the runs, but keep any results. A failure now may be the interruption's doing."""
+    for future, key in running.items():
+        if future.cancel() or not future.done() or future.exception():
+            continue
+        outcome = future.result()
+        if isinstance(outcome, dict):
+            with suppress(RunError):  # a full disk may be why we are stopping
+                store.put(key, outcome)
 
 
 def _outcome(future: Future[Outcome]) -> Outcome:
     with _executor_at_fault():
         # dask gives up on a task that has killed several workers, which is the model's doing.
-        if type(error := future.exception()).__name__ == "KilledWorker" and error:
+        error = future.exception()
+        if error is not None and type(error).__name__ == "KilledWorker":
             return reason(error)
         return future.result()
 

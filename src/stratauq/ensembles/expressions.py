@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 import jinja2
@@ -19,25 +19,30 @@ QUOTED = r"""'[^']*'|"[^"]*\""""
 
 
 def _least(*values: Any) -> Any:
-    return np.min(values[0]) if len(values) == 1 else np.minimum(values[0], _pair(_least, values))
+    """The least item of one series; or of several values, item by item."""
+    return np.min(values[0]) if len(values) == 1 else reduce(np.minimum, values)
 
 
 def _most(*values: Any) -> Any:
-    return np.max(values[0]) if len(values) == 1 else np.maximum(values[0], _pair(_most, values))
-
-
-def _pair(function: Callable[..., Any], values: tuple[Any, ...]) -> Any:
-    return values[1] if len(values) == 2 else function(*values[1:])
+    return np.max(values[0]) if len(values) == 1 else reduce(np.maximum, values)
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    return np.power(base / 1, exponent / 1)  # in floats, so that it ends at once at any size
+    """Dividing makes floats of numbers and series alike, so that a huge power ends at once."""
+    return np.power(base / 1, exponent / 1)
 
 
+_FROM_NUMPY = (
+    *("exp", "log", "log10", "sqrt", "abs", "round", "floor", "ceil"),
+    *("sin", "cos", "tan", "radians", "pi"),
+)
 FUNCTIONS: Mapping[str, Any] = {
-    **{name: getattr(np, name) for name in ("exp", "log", "log10", "sqrt", "abs", "round")},
-    **{name: getattr(np, name) for name in ("floor", "ceil", "sin", "cos", "tan", "radians", "pi")},
-    **{"min": _least, "max": _most, "pow": _power, "int": int, "float": float},
+    **{name: getattr(np, name) for name in _FROM_NUMPY},
+    "min": _least,
+    "max": _most,
+    "pow": _power,
+    "int": int,
+    "float": float,
 }
 
 
@@ -65,7 +70,7 @@ _SANDBOX.globals.clear()
 
 @dataclass(frozen=True)
 class Expression:
-    """An expression's ``text``, and the ``names`` that it uses, by what Jinja calls them."""
+    """An expression's ``text`` as typed, its ``source`` for Jinja, and its ``names`` by alias."""
 
     text: str
     source: str
@@ -74,27 +79,22 @@ class Expression:
     @classmethod
     def of(cls, text: str, known: Collection[str], functions: Collection[str] = ()) -> "Expression":
         """Parse ``text``. A ``known`` name such as ROCK:PERM or k-1 wins over other readings."""
-        aliases = {f"_{k}": name for k, name in enumerate(x for x in known if x and x in text)}
-        by_name = {name: alias for alias, name in aliases.items()}
-        names = "|".join(map(re.escape, sorted(by_name, key=len, reverse=True))) or "(?!)"
-        # A name is followed by no bracket, so that an input called "min" leaves min() alone.
-        pattern = rf"{QUOTED}|(?<![\w.|])(?:{names})(?![\w(@]|:[A-Za-z])"
-        source = by_name.get(text) or re.sub(pattern, lambda x: by_name.get(x[0], x[0]), text)
-        if "**" in source:
-            with suppress(SyntaxError):
-                source = ast.unparse(_Powers().visit(ast.parse(source.strip(), mode="eval")))
+        present = [name for name in known if name and name in text]
+        names = {f"_{k}": name for k, name in enumerate(present)}
+        source = _with_power_calls(_with_aliases(text, names))
         try:
             _compiled(source)
-            used = meta.find_undeclared_variables(_SANDBOX.parse(f"{{{{ {source} }}}}"))
+            used = meta.find_undeclared_variables(_SANDBOX.parse("{{ " + source + " }}"))
         except jinja2.TemplateSyntaxError as error:
-            if re.fullmatch(r"[\w:.@ ]+", text):
+            if re.fullmatch(r"[\w:.@ ]+", text):  # meant as one name
                 raise InputError(f"{text!r} is not known. {suggestion(text, known)}") from None
             hint = "Write ** for a power." if "^" in text else "Check its names and brackets."
             raise InputError(f"{text!r} cannot be read ({error.message}). {hint}") from None
-        if unknown := sorted(used - {*aliases, *FUNCTIONS, *functions, "_power"}):
-            options = [*known, *FUNCTIONS, *functions] if f"{unknown[0]}(" in text else known
-            raise InputError(f"{unknown[0]!r} is not known. {suggestion(unknown[0], options)}")
-        return cls(text, source, {alias: aliases[alias] for alias in aliases if alias in used})
+        if unknown := used - {*names, *FUNCTIONS, *functions, "_power"}:
+            name = min(unknown)
+            options = [*known, *FUNCTIONS, *functions] if f"{name}(" in text else known
+            raise InputError(f"{name!r} is not known. {suggestion(name, options)}")
+        return cls(text, source, {alias: name for alias, name in names.items() if alias in used})
 
     def __call__(self, values: Mapping[str, Any], **functions: Any) -> Any:
         """The value, given that of each name."""
@@ -107,6 +107,24 @@ class Expression:
         except (ArithmeticError, TypeError, ValueError, LookupError, jinja2.TemplateError) as error:
             raise InputError(f"{self.text!r} has no value: {str(error).rstrip('.')}.") from None
         return result.item() if isinstance(result, np.generic) else result
+
+
+def _with_aliases(text: str, names: Mapping[str, str]) -> str:
+    """``text`` with each of ``names``, outside quotes, replaced by its alias."""
+    aliases = {name: alias for alias, name in names.items()}
+    if not aliases or text in aliases:
+        return aliases.get(text, text)
+    longest_first = "|".join(map(re.escape, sorted(aliases, key=len, reverse=True)))
+    # A name is followed by no bracket, so that an input called "min" leaves min() alone.
+    pattern = rf"{QUOTED}|(?<![\w.|])(?:{longest_first})(?![\w(@]|:[A-Za-z])"
+    return re.sub(pattern, lambda found: aliases.get(found[0], found[0]), text)
+
+
+def _with_power_calls(source: str) -> str:
+    if "**" in source:
+        with suppress(SyntaxError):  # Jinja's grammar is wider than Python's
+            return ast.unparse(_Powers().visit(ast.parse(source.strip(), mode="eval")))
+    return source
 
 
 @lru_cache(maxsize=4096)

@@ -10,14 +10,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from stratauq.ensembles.dispatch import PATIENCE, Row
+from stratauq.ensembles.dispatch import POLL_SECONDS, Row
 from stratauq.ensembles.keeper import FINISHED, write_status
 from stratauq.ensembles.locks import try_lock
 from stratauq.ensembles.store import digest, run_key
 from stratauq.errors import RunError
 
-STORE, LOG, INPUTS = "runs.sqlite", "stratauq.log", "stratauq-inputs.json"
+# In the ensemble's folder:
+STORE = "runs.sqlite"
+RUNS = "runs"
+WATCHED = "watched"
 RUNNING = "running"  # programs go on while this file exists; removing it works on a full disk too
+# In a run's folder:
+LOG = "stratauq.log"
+INPUTS = "stratauq-inputs.json"
+
+QUOTED_LENGTH = 200  # characters of a program's own message that go into the table of runs
 
 
 @contextmanager
@@ -28,7 +36,7 @@ def occupied(out: Path) -> Iterator[None]:
         if not try_lock(lock.fileno()):
             print(f"Waiting for another command that is working in {out}", file=sys.stderr)
             while not try_lock(lock.fileno()):
-                time.sleep(PATIENCE)
+                time.sleep(POLL_SECONDS)
         try:
             (out / RUNNING).touch()
             yield
@@ -51,7 +59,12 @@ class RunFolder:
     @classmethod
     def of(cls, out: Path, version: str, point: Row) -> "RunFolder":
         """The folder of one point, for one version of a model."""
-        return cls(out, f"runs/{version}/{digest(run_key(point))}")
+        return cls(out, f"{RUNS}/{version}/{digest(run_key(point))}")
+
+    @classmethod
+    def at(cls, path: Path) -> "RunFolder":
+        """A folder that was found on disk."""
+        return cls(path.parent, path.name)
 
     @property
     def path(self) -> Path:
@@ -83,7 +96,7 @@ class RunFolder:
             while (self.out / RUNNING).exists():
                 if try_lock(descriptor):
                     break
-                time.sleep(PATIENCE)
+                time.sleep(POLL_SECONDS)
             else:
                 raise RunError("was stopped before it began")
             yield descriptor

@@ -1,9 +1,8 @@
 """A run's file of results as one table: a summary, JSON, a table, or names with their values."""
 
 import datetime
-import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,30 +11,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stratauq.ensembles.listings import read_json, read_listing
 from stratauq.errors import ColumnError, InputError, suggestion
 from stratauq.formats import (
-    as_numbers,
-    decimal_marks,
     is_rate,
     is_summary,
     is_total,
     read_summary,
     read_table,
-    read_text,
 )
 
 Moment = float | datetime.date
 DAY = pd.Timedelta(days=1)
-MAX_MEGABYTES = 200
 
-_NUMBER = r"(?P<value>[-+]?\.?\d[\d.,]*([eEdD][-+]?\d+)?|[-+]?(?i:nan|inf))"
-_NAME = r"(?P<name>[^\W\d][^\s=;,]*?)"
-_LINES = (  # "oil 5", "oil = 5 m3", Dakota's "5 oil", and a number alone
-    re.compile(rf"{_NAME}(\s*[=:]\s*|\s+){_NUMBER}(\s+(?P<unit>[^\s\d.+-]\S*))?"),
-    re.compile(rf"{_NAME}\s*[,;]\s*{_NUMBER}"),
-    re.compile(rf"{_NUMBER}\s+{_NAME}"),
-    re.compile(_NUMBER),
-)
 _TIME = re.compile(r"\W*(t|time|days?|dates?|years?|months?|hours?|seconds?)(\W|_|$)", re.I)
 
 
@@ -63,24 +51,42 @@ class History:
     missing_base: str | None = None
 
     @classmethod
-    def read(cls, path: Path, vectors: Collection[str]) -> "History":
+    def read(cls, path: Path, vectors: Sequence[str]) -> "History":
         """Read ``path``, of which ``vectors`` are wanted."""
         if is_summary(path):
-            table = read_summary(path, vectors, base_needed=False)
-            attrs, table.attrs = table.attrs, {}  # pandas would copy them at every step
-            base = attrs.get("missing_base")
-            return cls(table, attrs["units"], attrs["start"], True, attrs["reports"], base)
-        if path.suffix.lower() == ".json":
+            return cls._of_summary(read_summary(path, vectors, base_needed=False))
+        suffix = path.suffix.lower()
+        if suffix == ".json":
             return cls(pd.DataFrame([_flat(read_json(path))]))
-        if path.suffix.lower() not in (".xlsx", ".xlsm") and (lines := _lines(path, vectors)):
-            return lines
-        table = read_table(path)
-        units, table.attrs, first = table.attrs["units"], {}, table.iloc[:, 0]
+        if suffix not in (".xlsx", ".xlsm"):
+            lone_name = vectors[0] if len(vectors) == 1 else path.stem
+            if listing := read_listing(path, lone_name):
+                return cls(*listing)
+        return cls._of_table(read_table(path))
+
+    @classmethod
+    def _of_summary(cls, table: pd.DataFrame) -> "History":
+        facts = _detach_attrs(table)
+        return cls(
+            table,
+            facts["units"],
+            facts["start"],
+            timed=True,
+            reports=facts["reports"],
+            missing_base=facts.get("missing_base"),
+        )
+
+    @classmethod
+    def _of_table(cls, table: pd.DataFrame) -> "History":
+        """The first column holds numbers, dates, the names of a second column's values, or text."""
+        units = _detach_attrs(table)["units"]
+        first = table.iloc[:, 0]
         if first.dtype.kind in "fi":
             return cls(table.set_axis(first), units, timed=bool(_TIME.match(table.columns[0])))
         with suppress(ValueError):
             dates = pd.to_datetime(first, format="ISO8601")
-            return cls(table.set_axis((dates - dates.min()) / DAY), units, dates.min(), True)
+            start = dates.min()
+            return cls(table.set_axis((dates - start) / DAY), units, start, timed=True)
         if table.shape[1] == 2 and len(table) > 1:
             return cls(pd.DataFrame([dict(zip(first, table.iloc[:, 1], strict=True))]))
         return cls(table.set_axis(first.astype(str)), units)
@@ -90,13 +96,17 @@ class History:
         """Whether it is an Eclipse summary, whose names tell rates from totals."""
         return self.reports is not None
 
-    def day(self, moment: Moment) -> float:
-        """A moment on the table's index."""
+    def require_times(self) -> None:
+        """Refuse results whose first column is no time."""
         if self.table.index.dtype.kind not in "fi":
             raise ColumnError(
                 f"The results' first column has {self.table.index[0]!r}. Write times there as "
                 "numbers, or as dates such as 2030-01-31."
             )
+
+    def day(self, moment: Moment) -> float:
+        """A moment on the table's index."""
+        self.require_times()
         if not isinstance(moment, datetime.date):
             return moment
         if self.start is None:
@@ -123,9 +133,9 @@ class History:
 
     def is_whole(self, vector: str) -> bool:
         """Whether no part of the vector's past is lost with a base case."""
-        return not self.missing_base and (
-            vector not in self.table or self.table[vector].notna().all()
-        )
+        if self.missing_base:
+            return False
+        return vector not in self.table or self.table[vector].notna().all()
 
     @property
     def names(self) -> list[str]:
@@ -142,54 +152,19 @@ class History:
         return pd.Series(found.values(), pd.to_numeric(list(found)), float)
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    """A JSON object, with nested names joined by dots. A lone number takes the file's name."""
-    try:
-        content = json.loads(read_text(path, MAX_MEGABYTES))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path.name} is not valid JSON: {error}.") from None
-    if type(content) in (int, float):
-        return {path.stem: content}
-    if not isinstance(content, Mapping) or not content:
-        raise InputError(f'{path.name} should hold {{"name": number, ...}}.')
-    return pd.json_normalize(content).to_dict("records")[0]
+def _detach_attrs(table: pd.DataFrame) -> dict[Any, Any]:
+    """Take a table's ``attrs`` off it, since pandas would copy them at every step."""
+    attrs = table.attrs
+    table.attrs = {}
+    return attrs
 
 
 def _flat(values: Mapping[str, Any]) -> dict[str, Any]:
+    """``values`` with each list spread out as name@0, name@1, ..."""
     flat: dict[str, Any] = {}
     for name, value in values.items():
-        is_series = isinstance(value, list)
-        flat |= {f"{name}@{k}": x for k, x in enumerate(value)} if is_series else {name: value}
+        if isinstance(value, list):
+            flat |= {f"{name}@{k}": x for k, x in enumerate(value)}
+        else:
+            flat[name] = value
     return flat
-
-
-def _lines(path: Path, wanted: Collection[str]) -> History | None:
-    """The file's values, if every line is one of the ``_LINES``."""
-    lines = [x.strip() for x in read_text(path, MAX_MEGABYTES).split("\n")]
-    lines = [x for x in lines if x and not re.match("#|-- |//", x)]
-    form = next((x for x in _LINES if lines and all(map(x.fullmatch, lines))), None)
-    if form is None or (form is _LINES[-1] and len(lines) > 1):
-        return None
-    found = [match.groupdict() for match in map(form.fullmatch, lines) if match]
-    alone = next(iter(wanted)) if len(wanted) == 1 else path.stem
-    names, cells = [x.get("name", alone) for x in found], [x["value"] for x in found]
-    if len(set(names)) < len(names):
-        twice = max(names, key=names.count)
-        raise ColumnError(f"{path.name} gives {twice} more than once. Write each name once.")
-    try:
-        numbers = as_numbers(cells, decimal_marks(cells))
-    except ValueError as error:
-        raise ColumnError(ambiguous_comma(path, cells[error.args[0]])) from None
-    if numbers is None:
-        return None
-    units = {
-        name: x["unit"].strip("[]()") for name, x in zip(names, found, strict=True) if x.get("unit")
-    }
-    return History(pd.DataFrame([numbers], columns=names), units)
-
-
-def ambiguous_comma(path: Path, cell: str) -> str:
-    """The message about a number such as 1,250."""
-    return (
-        f"{path}: {cell!r} could have a decimal comma or a thousands mark. Write it with neither."
-    )

@@ -14,12 +14,14 @@ from contextlib import suppress
 
 FINISHED = "finished"
 GRACE = 2.0  # seconds between asking a program to stop and killing it
+POLL_SECONDS = 0.1  # between looks at whether to stop
+STATUS_BYTES = 200
 
 
 def write_status(descriptor: int, status: str) -> None:
     """Overwrite the status in place: its room is taken beforehand, in case the disk fills."""
     os.lseek(descriptor, 0, os.SEEK_SET)
-    os.write(descriptor, status.encode("ascii", "replace")[:200].ljust(200))
+    os.write(descriptor, status.encode("ascii", "replace")[:STATUS_BYTES].ljust(STATUS_BYTES))
     if status:
         os.fsync(descriptor)
 
@@ -38,7 +40,7 @@ def keep(descriptor: int, running: str, timeout: float, command: list[str]) -> s
     try:
         while not stops and os.access(running, os.F_OK):
             with suppress(subprocess.TimeoutExpired):
-                return _described(program.wait(0.1))
+                return _described(program.wait(POLL_SECONDS))
             if time.monotonic() > deadline:
                 return f"timed out after {timeout:g} s"
         return FINISHED if program.poll() == 0 else ""
@@ -58,6 +60,7 @@ def _described(code: int) -> str:
 if __name__ == "__main__":
     import fcntl
 
-    lock = int(sys.argv[1])
-    write_status(lock, keep(lock, sys.argv[2], float(sys.argv[3]), sys.argv[4:]))
+    descriptor, running, timeout, *command = sys.argv[1:]
+    lock = int(descriptor)
+    write_status(lock, keep(lock, running, float(timeout), command))
     fcntl.flock(lock, fcntl.LOCK_UN)  # a daemon that the program left behind must not keep it

@@ -28,7 +28,8 @@ class Claims:
     """Which runs of a store are under way in some process: one locked byte of a file for each."""
 
     def __init__(self, store: str | Path | None, version: str) -> None:
-        self._version, self._file = version, None
+        self._version = version
+        self._file: int | None = None
         if store is not None and sys.platform != "win32":
             self._file = os.open(f"{store}-claims", os.O_RDWR | os.O_CREAT, 0o666)
 

@@ -6,12 +6,25 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 _PATH_SIGN = re.compile(rb"/[^\s/]|\.[A-Za-z_]\w")  # a slash in a word, or an extension
 _COMMENT = re.compile(r"\s*((--|#|//|\*\*|!)+\s|#!)")
 _QUOTED = re.compile(r"""'([^']+)'|"([^"]+)\"""")
 _BARE = re.compile(r"""[^\s'"=,;()<>|\[\]]+""")
-_ALIAS = re.compile(r"^\$\{?\w+\}?/")
+_ALIAS = re.compile(r"^\$\{?\w+\}?/")  # as in $GRID/faults.inc
+SNIFFED_BYTES = 4096  # a file with a zero byte this early is binary, and names nothing
+
+# Unlike the methods of Path, these take a word of any length.
+_exists, _is_file, _is_folder = os.path.exists, os.path.isfile, os.path.isdir
+
+
+class Stamp(NamedTuple):
+    """What changes whenever a file is written."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int
 
 
 def named_files(texts: Iterable[bytes], copied: Iterable[Path], folder: Path) -> set[Path]:
@@ -23,17 +36,20 @@ def named_files(texts: Iterable[bytes], copied: Iterable[Path], folder: Path) ->
     """
     words = set().union(*map(_words, texts), *map(_words_of_file, copied))
     found: set[Path] = set()
-    folders: set[Path] = set()
-    waiting = [(words, folder)]
+    named_folders: set[Path] = set()
+    waiting = [(words, folder)]  # a file's words, and where it lies
     while waiting:
-        words, base = waiting.pop()
-        paths = {_located(word, x) for word in words for x in (folder, base)}
-        paths = {x for x in paths if x != folder and folder not in x.parents}
-        folders |= {x for x in paths if os.path.isdir(x) and x not in folder.parents}  # noqa: PTH112
-        folders |= {Path(x) for x in words if os.path.isabs(x) and os.path.isdir(x)}  # noqa: PTH112, PTH117
-        paths |= {_located(_ALIAS.sub("", word).lstrip("/"), x) for word in words for x in folders}
-        paths |= {x for word in words for x in _case_files(word)}
-        new = {x for x in paths - found if os.path.isfile(x)}  # noqa: PTH113, as a word may be too long
+        words, home = waiting.pop()
+        paths = {_located(word, base) for word in words for base in (folder, home)}
+        paths = {x for x in paths if not x.is_relative_to(folder)}
+        # A folder above the run's own counts only if it is spelt in full, unlike "../..".
+        named_folders |= {x for x in paths if _is_folder(x) and x not in folder.parents}
+        named_folders |= {x for x in map(Path, words) if x.is_absolute() and _is_folder(x)}
+        for word in words:
+            tail = _ALIAS.sub("", word).lstrip("/")
+            paths.update(_located(tail, base) for base in named_folders)
+            paths.update(_case_files(word))
+        new = set(filter(_is_file, paths - found))
         found |= new
         waiting += [(set(_words_of_file(x)), x.parent) for x in new]
     return found
@@ -45,17 +61,20 @@ def _located(word: str, base: Path) -> Path:
 
 
 def _case_files(word: str) -> Iterator[Path]:
-    if Path(word).is_absolute() and not os.path.exists(word):  # noqa: PTH110
+    if Path(word).is_absolute() and not _exists(word):
         pattern = glob.escape(word).replace("[*]", "*") + ("" if Path(word).suffix else ".*")
         yield from map(Path, glob.glob(pattern))  # noqa: PTH207
 
 
 def _words(content: bytes) -> frozenset[str]:
     """The words that may be paths. Only lines with a sign of one are split, as grids are large."""
-    words, end = set(), 0
+    words: set[str] = set()
+    end = 0
     while sign := _PATH_SIGN.search(content, end):
-        start, end = content.rfind(b"\n", 0, sign.start()) + 1, content.find(b"\n", sign.end())
-        end = len(content) if end < 0 else end
+        start = content.rfind(b"\n", 0, sign.start()) + 1
+        end = content.find(b"\n", sign.end())
+        if end < 0:
+            end = len(content)
         line = os.fsdecode(content[start:end]).replace("\0", " ")
         if not _COMMENT.match(line):
             words |= {"".join(x) for x in _QUOTED.findall(line)} | set(_BARE.findall(line))
@@ -67,19 +86,20 @@ def _words_of_file(path: Path) -> frozenset[str]:
 
 
 @lru_cache(maxsize=100_000)
-def _read_words(path: Path, _: tuple[int, ...]) -> frozenset[str]:
+def _read_words(path: Path, _: Stamp | None) -> frozenset[str]:
+    """The stamp is part of the cache's key."""
     try:
         with path.open("rb") as file:
-            start = file.read(4096)
+            start = file.read(SNIFFED_BYTES)
             return frozenset() if b"\0" in start else _words(start + file.read())
     except OSError:
         return frozenset()
 
 
-def stamp(path: Path) -> tuple[int, ...]:
-    """What changes whenever a file is written: its size, then its times. Empty if it is gone."""
+def stamp(path: Path) -> Stamp | None:
+    """That of a file, or None if it is gone."""
     try:
         status = path.stat()
     except OSError:
-        return ()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return None
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)

@@ -1,17 +1,19 @@
 """The inputs of runs that another program made, from each folder's file of parameters."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from stratauq.ensembles.histories import MAX_MEGABYTES, ambiguous_comma, read_json
+from stratauq.ensembles.listings import MAX_MEGABYTES, ambiguous_comma, read_json
 from stratauq.errors import ColumnError, InputError, some
 from stratauq.formats import as_numbers, decimal_marks, read_text
 
 LOGARITHM = "LOG10_"  # ERT writes a lognormal or loguniform parameter twice, once so
+# A line that is no comment: a name, a separator, a value, and perhaps a comment.
 _PAIR = re.compile(
     r"^[ \t]*(?!--|//)([^\s=,;#]+?):?[ \t=,;]+(.*?\S)(?:[ \t]+(?:#|--).*)?[ \t]*$", re.M
 )
@@ -25,7 +27,7 @@ def read_parameters(path: Path, names: Sequence[str]) -> dict[str, Any]:
     """The inputs ``names``, which may have a group's prefix in the file; or else all that it has.
 
     Raises ``ColumnError`` if a name could be either of two parameters. Pass what it gives for all
-    folders through ``with_numbers``.
+    folders through ``convert_numbers``.
     """
     if path.suffix.lower() == ".json":
         pairs = [(name.removesuffix(".value"), x) for name, x in read_json(path).items()]
@@ -35,7 +37,8 @@ def read_parameters(path: Path, names: Sequence[str]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     spelt: dict[str, str] = {}  # ERT's JSON has both ROCK:PERM and ROCK.PERM
     for name, value in pairs:
-        if values.setdefault(spelt.setdefault(_grouped(name), name), value) != value:
+        first_spelling = spelt.setdefault(_grouped(name), name)
+        if values.setdefault(first_spelling, value) != value:
             raise ColumnError(f"{path} gives {name} twice, with different values. Keep one.")
     if not names:
         copies = {LOGARITHM + key for key in spelt}
@@ -48,7 +51,9 @@ def _grouped(name: str) -> str:
 
 
 def _matching(name: str, spelt: Mapping[str, str], path: Path) -> str:
-    if (wanted := _grouped(name)) in spelt:
+    """The file's spelling of the input ``name``, with or without a group."""
+    wanted = _grouped(name)
+    if wanted in spelt:
         return spelt[wanted]
     found = [x for key, x in spelt.items() if key.endswith(f":{wanted}")]
     found = [x for x in found if not x.startswith(LOGARITHM)]
@@ -62,20 +67,22 @@ def _matching(name: str, spelt: Mapping[str, str], path: Path) -> str:
     return found[0]
 
 
-def with_numbers(rows: Sequence[dict[str, Any]], paths: Sequence[Path]) -> None:
-    """Turn the text in ``rows`` into numbers as in a table's columns, across all the files."""
-    columns: dict[str, list[int]] = {}
-    for k, row in enumerate(rows):
-        for name in (name for name, x in row.items() if isinstance(x, _Cell)):
-            columns.setdefault(name, []).append(k)
-    marks = decimal_marks({rows[k][name] for name, held in columns.items() for k in held})
-    for name, held in columns.items():
-        cells = [str(rows[k][name]) for k in held]
+def convert_numbers(rows: Mapping[Path, dict[str, Any]]) -> None:
+    """Turn the text in each file's row into numbers, in place, as if they were a table's rows."""
+    columns: dict[str, dict[Path, str]] = defaultdict(dict)
+    for path, row in rows.items():
+        for name, value in row.items():
+            if isinstance(value, _Cell):
+                columns[name][path] = str(value)
+    marks = decimal_marks({cell for column in columns.values() for cell in column.values()})
+    for name, column in columns.items():
+        paths, cells = list(column), list(column.values())
         try:
             numbers = as_numbers(cells, marks)
         except ValueError as error:
-            (at,) = error.args
-            raise ColumnError(ambiguous_comma(paths[held[at]], cells[at])) from None
+            (position,) = error.args
+            raise ambiguous_comma(paths[position], cells[position]) from None
         is_text = numbers is None or np.isnan(numbers).all()
-        for k, value in zip(held, cells if is_text else np.asarray(numbers).tolist(), strict=True):
-            rows[k][name] = value
+        values = cells if is_text else np.asarray(numbers).tolist()
+        for path, value in zip(paths, values, strict=True):
+            rows[path][name] = value

@@ -15,12 +15,14 @@ from typing import Any
 
 from stratauq.ensembles import keeper
 from stratauq.ensembles.dispatch import Row
-from stratauq.ensembles.folders import INPUTS, LOG, RUNNING, RunFolder
+from stratauq.ensembles.folders import INPUTS, LOG, QUOTED_LENGTH, RUNNING, RunFolder
 from stratauq.ensembles.watching import Watch
 from stratauq.ensembles.workers import THREAD_SETTINGS
 from stratauq.errors import ColumnError, InputError, RunError
 
 Engine = Callable[[Sequence[str], Path], str]  # does a command's work in a folder; gives its log
+
+LOG_TAIL_BYTES = 2000  # read to find a log's last line
 
 
 @dataclass(frozen=True)
@@ -60,26 +62,30 @@ class Program:
                     raise
                 except InputError:
                     pass  # many programs exit with 0 on a full disk
-            folder.renew(lock)
-            (folder.path / INPUTS).write_text(json.dumps(point, indent=1))
-            command, texts = self.watch.setup.texts(point)
-            self.watch.setup.fill(folder.path, texts)
-            self.watch.begin(folder, point, [*map(os.fsencode, command[1:]), *texts.values()])
-            try:
-                self._run(command, folder.path, lock)
-            finally:
-                self.watch.end(folder)
-            if not folder.finished:
-                status = folder.status or "was interrupted"
-                raise RunError(f"The command {status}.{_last_words(folder.path / LOG)}")
+            self._attempt(folder, point, lock)
             return self.read(folder.path, point)
 
-    def _run(self, command: Sequence[str], folder: Path, lock: int) -> None:
-        if self.engine is not None:
-            with _time_limit(self.timeout):
-                (folder / LOG).write_text(self.engine(command, folder), "utf-8")
-            keeper.write_status(lock, keeper.FINISHED)
-            return
+    def _attempt(self, folder: RunFolder, point: Row, lock: int) -> None:
+        folder.renew(lock)
+        (folder.path / INPUTS).write_text(json.dumps(point, indent=1))
+        filled = self.watch.setup.filled(point)
+        self.watch.setup.write(folder.path, filled)
+        self.watch.begin(folder, point, filled)
+        try:
+            if self.engine is None:
+                self._run_under_keeper(filled.command, folder.path, lock)
+            else:
+                with _time_limit(self.timeout):
+                    log = self.engine(filled.command, folder.path)
+                (folder.path / LOG).write_text(log, "utf-8")
+                keeper.write_status(lock, keeper.FINISHED)
+        finally:
+            self.watch.end(folder)
+        if not folder.finished:
+            status = folder.status or "was interrupted"
+            raise RunError(f"The command {status}.{_last_words(folder.path / LOG)}")
+
+    def _run_under_keeper(self, command: Sequence[str], folder: Path, lock: int) -> None:
         terms = [str(lock), str(self.out / RUNNING), str(self.timeout)]
         with (folder / LOG).open("wb") as log:
             subprocess.run(
@@ -116,6 +122,6 @@ def _time_limit(seconds: float) -> Iterator[None]:
 
 def _last_words(log: Path) -> str:
     with log.open("rb") as file:
-        file.seek(max(0, log.stat().st_size - 2000))
+        file.seek(max(0, log.stat().st_size - LOG_TAIL_BYTES))
         lines = file.read().decode(errors="replace").strip().splitlines()
-    return f" {LOG} ends: {lines[-1].strip()[-200:]}" if lines else ""
+    return f" {LOG} ends: {lines[-1].strip()[-QUOTED_LENGTH:]}" if lines else ""

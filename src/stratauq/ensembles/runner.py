@@ -71,14 +71,8 @@ def run_ensemble(
             "A store needs version='...', a label that you change whenever the model changes, "
             "so that an old model's results are never returned."
         )
-    if not isinstance(design, pd.DataFrame) or design.columns.has_duplicates:
-        raise InputError("The design must be a DataFrame with one uniquely named column an input.")
-    records = design.to_dict("records")
-    try:
-        keys = [run_key(row) for row in records]
-    except TypeError as error:
-        raise InputError(f"A design holds numbers, text and lists of them. {error}.") from None
-    rows = dict(zip(keys, records, strict=True))
+    keyed = _keyed_rows(design)
+    rows = dict(keyed)
     outcomes = run_points(
         model,
         rows,
@@ -98,7 +92,17 @@ def run_ensemble(
             + ("The others are stored. " if store else "")
             + "Mend the model, or pass keep_failed=True to get the table with the failures marked."
         )
-    return pd.concat([design, _tabulate([outcomes[key] for key in keys], design.index)], axis=1)
+    outputs = _tabulate([outcomes[key] for key, _ in keyed], design.index)
+    return pd.concat([design, outputs], axis=1)
+
+
+def _keyed_rows(design: pd.DataFrame) -> list[tuple[str, Row]]:
+    if not isinstance(design, pd.DataFrame) or design.columns.has_duplicates:
+        raise InputError("The design must be a DataFrame with one uniquely named column an input.")
+    try:
+        return [(run_key(row), row) for row in design.to_dict("records")]
+    except TypeError as error:
+        raise InputError(f"A design holds numbers, text and lists of them. {error}.") from None
 
 
 def run_points(
@@ -128,7 +132,8 @@ def run_points(
             for key, outcome in ended:
                 outcomes[key] = outcome
                 if isinstance(outcome, str):
-                    bar.set_postfix(failed=(failed := failed + 1), refresh=False)
+                    failed += 1
+                    bar.set_postfix(failed=failed, refresh=False)
                 bar.update()
     return outcomes
 
@@ -149,9 +154,15 @@ def _tabulate(outcomes: list[Outcome], index: pd.Index) -> pd.DataFrame:
 
 
 def _recorded(rows: Mapping[str, Row], store: RunStore, retry_failed: bool) -> dict[str, Outcome]:
+    """The outcomes that need no run. A result outranks an earlier failure."""
     failures = {} if retry_failed else store.failures()
-    outcomes: dict[str, Outcome] = {key: failures[key] for key in rows if key in failures}
-    return outcomes | {key: outputs for key in rows if (outputs := store.get(key)) is not None}
+    outcomes: dict[str, Outcome] = {}
+    for key in rows:
+        if (outputs := store.get(key)) is not None:
+            outcomes[key] = outputs
+        elif key in failures:
+            outcomes[key] = failures[key]
+    return outcomes
 
 
 def _starter(

@@ -24,7 +24,8 @@ def choose(
     study that is stopped half way has a fair sample too. Rows with no outputs, where the proxy
     failed, form strata of their own.
     """
-    if (missing := min(count, len(outputs)) - len(kept)) <= 0:
+    missing = min(count, len(outputs)) - len(kept)
+    if missing <= 0:
         return list(kept[:count])
     rest = rng.permutation(np.setdiff1d(np.arange(len(outputs)), kept))  # ties fall at random
     ran = outputs.notna().any(axis=1).to_numpy()[rest]
@@ -59,8 +60,9 @@ def _ordered(scores: NDArray, members: NDArray, strata: int) -> NDArray:
         return members
     lower = strata // 2
     cut = round(len(members) * lower / strata)
-    halves = (members[:cut], lower), (members[cut:], strata - lower)
-    return np.concatenate([_ordered(scores, *half) for half in halves])
+    return np.concatenate(
+        [_ordered(scores, members[:cut], lower), _ordered(scores, members[cut:], strata - lower)]
+    )
 
 
 def _pivotal(size: int, count: int, rng: np.random.Generator) -> list[int]:
@@ -69,13 +71,19 @@ def _pivotal(size: int, count: int, rng: np.random.Generator) -> list[int]:
     This is ordered pivotal sampling: each position in turn contests its share of a place with the
     one that holds the shares so far. Shares are whole multiples of 1 / size, so none is lost.
     """
-    chosen, holder, share = [], 0, 0
+    chosen = []
+    holder = share = 0
     for position in range(size):
-        total = share + count
-        if total < size:
-            holder, share = position if rng.random() * total < count else holder, total
+        share += count
+        if share < size:  # less than a place between them: one of the two takes it all
+            if rng.random() * share < count:
+                holder = position
+            continue
+        # One of the two gets a place, and the other holds what is left over.
+        if rng.random() * (2 * size - share) < size - count:
+            chosen.append(holder)
+            holder = position
         else:
-            holder_wins = rng.random() * (2 * size - total) < size - count
-            chosen.append(holder if holder_wins else position)
-            holder, share = position if holder_wins else holder, total - size
+            chosen.append(position)
+        share -= size
     return chosen

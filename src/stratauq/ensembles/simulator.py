@@ -2,22 +2,24 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import joblib
 import pandas as pd
 
 from stratauq.ensembles.dispatch import Row, attempt
-from stratauq.ensembles.folders import INPUTS, STORE, RunFolder, stop_programs
+from stratauq.ensembles.folders import INPUTS, RUNS, STORE, WATCHED, RunFolder, stop_programs
 from stratauq.ensembles.programs import Engine, Program
 from stratauq.ensembles.results import Reader
 from stratauq.ensembles.runner import count_workers, run_points
 from stratauq.ensembles.store import Outcome, RunStore, run_key
+from stratauq.ensembles.tabulation import tabulate
 from stratauq.ensembles.watching import Memory, Sighting, Watch
 from stratauq.errors import some
 from stratauq.formats import is_summary
@@ -54,66 +56,90 @@ class Simulator:
         return self.watch.setup.version
 
     def run(self, points: Sequence[Row], out: Path, schedule: Schedule) -> pd.DataFrame:
-        """Do the runs that ``out`` lacks, and give ``Reader.table`` for all of ``points``."""
-        ours = (out / "runs", out / "watched", out / "proxy", out / "runs.*")
+        """Do the runs that ``out`` lacks, and give the table of all ``points``."""
+        ours = (out / RUNS, out / WATCHED, out / "proxy", out / "runs.*")
         watch = replace(self.watch, ignored=(*self.watch.ignored, *ours))
-        rows = {run_key(point): point for point in points}
-        self._read_again(rows, out, schedule.tell)
-        versions = self._revisions(rows, out, watch, schedule.tell)
+        keys = list(map(run_key, points))
+        rows = dict(zip(keys, points, strict=True))
+        self._carry_over(rows, out, schedule.tell)
+        revisions = self._revisions(rows, out, watch, schedule.tell)
         outcomes: dict[str, Outcome] = {}
-        with ExitStack() as stack:
-            workers, executor = schedule.workers, schedule.executor
-            if executor is None:
-                workers = count_workers(workers, max(1, joblib.cpu_count() // self.threads))
-                if self.engine is None:  # each run is a process already
-                    executor = stack.enter_context(ThreadPoolExecutor(workers))
-                    # The threads wait for their programs, so an interruption must stop those first.
-                    stack.push(lambda error, *_: stop_programs(out) if error else None)
-            for version in dict.fromkeys(versions.values()):
+        with self._executor(out, schedule) as (executor, workers):
+            for revision in dict.fromkeys(revisions.values()):
                 outcomes |= run_points(
                     Program(
-                        out, version, watch, self.reader, self.timeout, self.threads, self.engine
+                        out, revision, watch, self.reader, self.timeout, self.threads, self.engine
                     ),
-                    {key: row for key, row in rows.items() if versions[key] == version},
+                    {key: row for key, row in rows.items() if revisions[key] == revision},
                     out / STORE,
-                    f"{version}-{self.reader.version}",
+                    f"{revision}-{self.reader.version}",
                     workers=workers,
                     executor=executor,
                     isolate=True,
                     progress=schedule.progress,
                     retry_failed=schedule.retry_failed,
                 )
-        folders = {key: RunFolder.of(out, versions[key], row) for key, row in rows.items()}
-        _learn(watch, filter(None, map(watch.read, folders.values())), Memory.read(out), out)
-        keys = list(map(run_key, points))
-        return self.reader.table([outcomes[x] for x in keys], [folders[x].name for x in keys])
+        folders = {key: RunFolder.of(out, revisions[key], row) for key, row in rows.items()}
+        sightings = filter(None, map(watch.read, folders.values()))
+        _remember_written(watch, sightings, Memory.read(out), out)
+        return tabulate(
+            [outcomes[key] for key in keys], [folders[key].name for key in keys], self.reader.end
+        )
 
     def attempted(self, out: Path) -> list[tuple[Row, bool]]:
         """The points whose runs have ended in ``out``, each with whether it finished."""
-        with closing(RunStore(out / STORE, self.version)) as store:
-            found = dict.fromkeys(store.finished(), True)
-        points = {key: json.loads(key) for key in found}
-        for file in sorted(out.glob(f"runs/{self.version}*/*/{INPUTS}")):
-            folder = RunFolder(out, str(file.parent))
-            if not folder.is_earlier_attempt and folder.status:
+        points = {key: json.loads(key) for key in self._stored(out)}
+        finished = set(points)
+        for file in sorted(out.glob(f"{RUNS}/{self.version}*/*/{INPUTS}")):
+            folder = RunFolder.at(file.parent)
+            if folder.status and not folder.is_earlier_attempt:
                 point = json.loads(file.read_text())
                 key = run_key(point)
-                points[key], found[key] = point, found.get(key) or folder.finished
-        return [(points[key], finished) for key, finished in found.items()]
+                points[key] = point
+                if folder.finished:
+                    finished.add(key)
+        return [(point, key in finished) for key, point in points.items()]
 
-    def _read_again(self, rows: dict[str, Row], out: Path, tell: Callable[[str], None]) -> None:
-        """Carry over what the first release stored: from the folders, or else as it stands."""
-        labels = (f"{self.version}-{x}" for x in (self.reader.first_version, self.reader.version))
-        with ExitStack() as stack:
-            old, new = (stack.enter_context(closing(RunStore(out / STORE, x))) for x in labels)
-            for key in (failures := old.failures()).keys() - new.failures().keys():
+    def _stored(self, out: Path) -> list[str]:
+        """The keys of the finished runs, in any revision and however they were read."""
+        with closing(RunStore(out / STORE, self.version)) as store:
+            return store.finished()
+
+    @contextmanager
+    def _executor(
+        self, out: Path, schedule: Schedule
+    ) -> Iterator[tuple[Executor | None, int | None]]:
+        """The executor, or None for worker processes, and the number of runs at once."""
+        if schedule.executor is not None:
+            yield schedule.executor, schedule.workers
+            return
+        workers = count_workers(schedule.workers, max(1, joblib.cpu_count() // self.threads))
+        if self.engine is not None:
+            yield None, workers
+            return
+        with ThreadPoolExecutor(workers) as threads:  # each run is a process already
+            try:
+                yield threads, workers
+            except BaseException:
+                stop_programs(out)  # or leaving would wait for the threads, and they for these
+                raise
+
+    def _carry_over(self, rows: dict[str, Row], out: Path, tell: Callable[[str], None]) -> None:
+        """Take over what the first release stored: from the folders, or else as it stands."""
+        gone = 0
+        with (
+            closing(RunStore(out / STORE, f"{self.version}-{self.reader.first_version}")) as old,
+            closing(RunStore(out / STORE, f"{self.version}-{self.reader.version}")) as new,
+        ):
+            failures = old.failures()
+            for key in failures.keys() - new.failures().keys():
                 new.put(key, failures[key])
-            gone = 0
             for key in (rows.keys() & old.finished()) - set(new.finished()):
                 folder = RunFolder.of(out, self.version, rows[key]).path
                 outcome = attempt(partial(self.reader, folder), rows[key])
                 if isinstance(outcome, str) and not self.reader.find(folder):
-                    outcome, gone = old.get(key) or outcome, gone + 1
+                    outcome = old.get(key) or outcome
+                    gone += 1
                 new.put(key, outcome)
         if gone and is_summary(self.reader.file):
             tell(
@@ -125,36 +151,48 @@ class Simulator:
         self, rows: dict[str, Row], out: Path, watch: Watch, tell: Callable[[str], None]
     ) -> dict[str, str]:
         """For each point, the first revision that saw the files as they are, or else a new one."""
-        with closing(RunStore(out / STORE, self.version)) as store:
-            stored = set(store.finished())
         memory = Memory.read(out)
-        sightings: dict[str, list[Sighting]] = {}
+        sightings = self._sightings(rows, out, watch, memory)
+        written = _remember_written(watch, chain(*sightings.values()), memory, out)
+        revisions = {}
+        outdated = []  # for each run that is made again, the files that are the reason
+        for key, seen in sightings.items():
+            edits = [watch.edited(x, written) for x in seen]
+            number = next((k for k, files in enumerate(edits) if not files), len(edits))
+            revisions[key] = self._revision(number)
+            if edits and all(edits):
+                outdated.append(edits[-1])
+        if outdated:
+            tell(
+                f"{some(sorted(set(chain(*outdated))))} changed, so {len(outdated)} runs are made "
+                "again; the earlier ones are kept. If the results do not depend on a file, list it "
+                "under unwatched."
+            )
+        return revisions
+
+    def _sightings(
+        self, rows: dict[str, Row], out: Path, watch: Watch, memory: Memory
+    ) -> dict[str, list[Sighting]]:
+        """For each point, what each revision of its run saw. A run with no record is given one."""
+        stored = set(self._stored(out))
+        sightings = {}
         for key, point in rows.items():
-            seen = sightings[key] = []
+            seen: list[Sighting] = []
             while found := watch.read(RunFolder.of(out, self._revision(len(seen)), point)):
                 seen.append(found)
             first = RunFolder.of(out, self.version, point)
             if not seen and (key in stored or first.finished):
                 seen.append(watch.adopt(first, point, memory.edits_after))
-        written = _learn(watch, (x for seen in sightings.values() for x in seen), memory, out)
-        versions, edited, count = {}, set[str](), 0
-        for key, seen in sightings.items():
-            edits = [watch.edited(x, written) for x in seen]
-            versions[key] = self._revision([*edits, []].index([]))
-            if edits and all(edits):
-                edited, count = edited | set(edits[-1]), count + 1
-        if edited:
-            tell(
-                f"{some(sorted(edited))} changed, so {count} runs are made again; the earlier ones "
-                "are kept. If the results do not depend on a file, list it under unwatched."
-            )
-        return versions
+            sightings[key] = seen
+        return sightings
 
     def _revision(self, number: int) -> str:
         return f"{self.version}-{number + 1}" if number else self.version
 
 
-def _learn(watch: Watch, sightings: Iterable[Sighting], memory: Memory, out: Path) -> set[str]:
+def _remember_written(
+    watch: Watch, sightings: Iterable[Sighting], memory: Memory, out: Path
+) -> set[str]:
     """The files that runs write, which are remembered for other designs and versions."""
     written = watch.written_by_runs(sightings, memory.written)
     replace(memory, written=sorted(written)).write(out)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import sqlite3
 import time
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from stratauq.errors import InputError, RunError
 
 FORMAT_VERSION = 1
 QUICK = 0.02  # seconds: runs that arrive faster cost less to redo than to flush one by one
+LOCK_TIMEOUT = 60  # seconds to wait while another process writes
 
 Outcome = dict[str, Any] | str  # a run's outputs, or why it failed
 
@@ -35,11 +37,14 @@ class RunStore:
 
     def __init__(self, path: str | Path | None, version: str) -> None:
         self._path, self._version = path, version
-        self._written, self._flushing = -QUICK, True
+        self._last_write = -math.inf
+        self._flushing = True  # as SQLite begins
         if path is not None:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
         try:
-            self._database = sqlite3.connect(path or ":memory:", timeout=60, isolation_level=None)
+            self._database = sqlite3.connect(
+                path or ":memory:", timeout=LOCK_TIMEOUT, isolation_level=None
+            )
             (found,) = self._database.execute("PRAGMA user_version").fetchone()
         except sqlite3.DatabaseError as error:
             raise InputError(f"{path} is not a run store ({error}). Name another file.") from None
@@ -64,7 +69,8 @@ class RunStore:
     def finished(self) -> list[str]:
         """The keys of the finished runs, of this version and of any called VERSION-something."""
         query = "SELECT DISTINCT inputs FROM runs WHERE version >= ? AND version < ?"
-        return [key for (key,) in self._execute(query, self._version, f"{self._version}.")]
+        beyond = f"{self._version}."  # "." is the character after "-"
+        return [key for (key,) in self._execute(query, self._version, beyond)]
 
     def failures(self) -> dict[str, str]:
         """The latest reason of each run that has ever failed."""
@@ -73,7 +79,7 @@ class RunStore:
 
     def put(self, key: str, outcome: Outcome) -> None:
         """Write a run at once, so that it survives a kill and, unless it was quick, a power cut."""
-        flushing = time.monotonic() - self._written >= QUICK
+        flushing = time.monotonic() - self._last_write >= QUICK
         if flushing != self._flushing:
             self._execute(f"PRAGMA synchronous = {'FULL' if flushing else 'OFF'}")
             self._flushing = flushing
@@ -82,7 +88,7 @@ class RunStore:
         else:
             record = (self._version, key, json.dumps(outcome))
             self._execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?)", *record)
-        self._written = time.monotonic()
+        self._last_write = time.monotonic()
 
     def close(self) -> None:
         """Release the file."""

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from stratauq.ensembles.dispatch import Row
 from stratauq.ensembles.expressions import Expression
@@ -22,7 +23,7 @@ class Template:
 
     content: bytes
     expressions: Mapping[bytes, Expression]
-    mode: int = 0o644
+    mode: int  # the permissions of its file
 
     @classmethod
     def of(cls, content: bytes, inputs: Collection[str], mode: int = 0o644) -> "Template":
@@ -58,6 +59,13 @@ def _written(expression: Expression, point: Row) -> str:
     return str(value)
 
 
+class Filled(NamedTuple):
+    """One run's ``command``, and its ``templates`` by their place in its folder."""
+
+    command: list[str]
+    templates: dict[str, bytes]
+
+
 @dataclass(frozen=True)
 class Setup:
     """How to start a run.
@@ -81,17 +89,17 @@ class Setup:
     file_inputs: tuple[str, ...]
     version: str
 
-    def texts(self, point: Row) -> tuple[list[str], dict[str, bytes]]:
+    def filled(self, point: Row) -> Filled:
         """The command and the templates, filled in for one point."""
         point = point | {name: (self.root / point[name]).as_posix() for name in self.file_inputs}
         command = [word.filled(point).decode() for word in self.command]
-        return command, {name: x.filled(point) for name, x in self.templates.items()}
+        return Filled(command, {name: x.filled(point) for name, x in self.templates.items()})
 
-    def fill(self, folder: Path, texts: Mapping[str, bytes]) -> None:
+    def write(self, folder: Path, filled: Filled) -> None:
         """Put the filled templates and the other files in ``folder``."""
-        for name in [*texts, *self.files]:
+        for name in [*filled.templates, *self.files]:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        for name, text in texts.items():
+        for name, text in filled.templates.items():
             (folder / name).write_bytes(text)
             (folder / name).chmod(self.templates[name].mode)
         for name, (source, modified) in self.files.items():

@@ -15,12 +15,17 @@ from functools import lru_cache
 from pathlib import Path
 
 from stratauq.ensembles.dispatch import Row
-from stratauq.ensembles.folders import RunFolder
-from stratauq.ensembles.mentions import named_files, stamp
-from stratauq.ensembles.templates import Setup
+from stratauq.ensembles.folders import RUNS, WATCHED, RunFolder
+from stratauq.ensembles.mentions import Stamp, named_files, stamp
+from stratauq.ensembles.templates import Filled, Setup
 from stratauq.formats import write_files
 
 APPENDED = "appended"
+STARTED, FINISHED, FAILED, ADOPTED = "started", "finished", "failed", "adopted"
+UNKNOWN = (0, "")  # a size and a hash that no file matches
+MEMORY = f"{WATCHED}/files.json"
+COPY_SECONDS = 1  # a file whose entry changed this long after its content was copied or restored
+BLOCK_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Sighting:
 
     files: Mapping[str, tuple[int, str]]
     changed: Mapping[str, str] = field(default_factory=dict)
-    stage: str = "started"
+    stage: str = STARTED
 
 
 @dataclass(frozen=True)
@@ -63,14 +68,16 @@ class Memory:
     def read(cls, out: Path) -> "Memory":
         """That of ``out``. At first, the time is that at which its last run ended."""
         with suppress(FileNotFoundError, json.JSONDecodeError):
-            return cls(**json.loads((out / "watched/files.json").read_text()))
-        times = [file.stat() for file in out.glob("runs/*/*.status")]
-        is_copy = any(x.st_ctime > x.st_mtime + 1 for x in times)  # then its times tell nothing
-        return cls(time.time() if is_copy or not times else max(x.st_mtime for x in times))
+            return cls(**json.loads((out / MEMORY).read_text()))
+        times = [file.stat() for file in out.glob(f"{RUNS}/*/*.status")]
+        is_copy = any(x.st_ctime > x.st_mtime + COPY_SECONDS for x in times)
+        if is_copy or not times:  # a copy's times tell nothing
+            return cls(time.time())
+        return cls(max(x.st_mtime for x in times))
 
     def write(self, out: Path) -> None:
         """Save it."""
-        write_files({out / "watched/files.json": json.dumps(asdict(self))})
+        write_files({out / MEMORY: json.dumps(asdict(self))})
 
 
 @dataclass(frozen=True)
@@ -80,14 +87,15 @@ class Watch:
     setup: Setup
     ignored: tuple[Path, ...] = ()
 
-    def begin(self, folder: RunFolder, point: Row, texts: Iterable[bytes]) -> None:
+    def begin(self, folder: RunFolder, point: Row, filled: Filled) -> None:
         """Record the files before a run."""
-        self._write(folder, Sighting(self._states(folder, point, texts)))
+        self._write(folder, Sighting(self._states(folder, point, filled)))
 
     def end(self, folder: RunFolder) -> None:
         """Record which of them changed while it ran."""
-        if (seen := self.read(folder)) and seen.files and seen.stage == "started":
-            stage = "finished" if folder.finished else "failed"
+        seen = self.read(folder)
+        if seen and seen.files and seen.stage == STARTED:
+            stage = FINISHED if folder.finished else FAILED
             self._write(folder, replace(seen, changed=self._changes(seen), stage=stage))
 
     def adopt(self, folder: RunFolder, point: Row, edits_after: float) -> Sighting:
@@ -95,12 +103,12 @@ class Watch:
 
         They are taken to be as the run saw them, unless modified since the time ``edits_after``.
         """
-        command, texts = self.setup.texts(point)
-        files = self._states(folder, point, [*map(os.fsencode, command[1:]), *texts.values()])
+        files = self._states(folder, point, self.setup.filled(point))
         for name in files:
             if (self.setup.root / name).stat().st_mtime > edits_after:
-                files[name] = (0, "")
-        self._write(folder, seen := Sighting(files, stage="adopted"))
+                files[name] = UNKNOWN
+        seen = Sighting(files, stage=ADOPTED)
+        self._write(folder, seen)
         return seen
 
     def read(self, folder: RunFolder) -> Sighting | None:
@@ -122,42 +130,53 @@ class Watch:
         the runs are under way at once; but then it leaves them all one and the same new content.
         A file known from ``before`` stays so until finished runs tell otherwise.
         """
-        endings, pending = defaultdict(list), set(before)
+        endings = defaultdict(list)  # of each file: how each finished run left it, if changed
+        presumed = set(before)
         for seen in sightings:
-            if seen.stage == "finished":
+            if seen.stage == FINISHED:
                 for name in seen.files:
                     endings[name].append(seen.changed.get(name))
-            elif seen.stage == "started":
-                pending |= {name for name, x in self._changes(seen).items() if x == APPENDED}
-        return (pending - endings.keys()) | {
-            name for name, x in endings.items() if all(x) and (APPENDED in x or len(set(x)) > 1)
-        }
+            elif seen.stage == STARTED:
+                presumed |= {name for name, x in self._changes(seen).items() if x == APPENDED}
+        written = presumed - endings.keys()
+        for name, changes in endings.items():
+            could_be_one_edit = APPENDED not in changes and len(set(changes)) == 1
+            if all(changes) and not could_be_one_edit:
+                written.add(name)
+        return written
 
-    def _states(
-        self, folder: RunFolder, point: Row, texts: Iterable[bytes]
-    ) -> dict[str, tuple[int, str]]:
-        root, copied = self.setup.root, [source for source, _ in self.setup.files.values()]
+    def _states(self, folder: RunFolder, point: Row, filled: Filled) -> dict[str, tuple[int, str]]:
+        """The size and the hash of each file that one run names."""
+        root = self.setup.root
+        texts = [*map(os.fsencode, filled.command[1:]), *filled.templates.values()]
+        copied = [source for source, _ in self.setup.files.values()]
         paths = named_files(texts, copied, folder.path)
         paths |= {root / point[name] for name in self.setup.file_inputs}
         states = {}
         for path in sorted(paths):
-            if not self._is_ignored(path) and (now := stamp(path)):
+            now = None if self._is_ignored(path) else stamp(path)
+            if now is not None:
                 name = path.relative_to(root) if path.is_relative_to(root) else path
-                states[name.as_posix()] = now[0], file_hash(path, now[0])
+                states[name.as_posix()] = now.size, _hash(path, now.size, now)
         return states
 
     def _changes(self, seen: Sighting) -> dict[str, str]:
         changes = {}
         for name, (size, before) in seen.files.items():
             path = self.setup.root / name
-            if (now := stamp(path)) and (after := file_hash(path, now[0])) != before:
-                changes[name] = APPENDED if file_hash(path, size) == before else after
+            now = stamp(path)
+            if now is None:
+                continue
+            after = _hash(path, now.size, now)
+            if after != before:
+                changes[name] = APPENDED if _hash(path, size, now) == before else after
         return changes
 
     def _is_ignored(self, path: Path) -> bool:
         return any(path.is_relative_to(x) or path.match(str(x)) for x in self.ignored)
 
     def _write(self, folder: RunFolder, seen: Sighting) -> None:
+        """Unlike ``write_files``, this does not wait for the disk: it is done for every run."""
         path = _record(folder)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.with_suffix(".part").write_text(json.dumps(asdict(seen)))
@@ -165,21 +184,21 @@ class Watch:
 
 
 def _record(folder: RunFolder) -> Path:
-    return folder.out / "watched" / f"{folder.name.removeprefix('runs/')}.json"
+    return folder.out / WATCHED / f"{folder.name.removeprefix(f'{RUNS}/')}.json"
 
 
-def file_hash(path: Path, size: int | None = None) -> str:
-    """The SHA-256 of a file, or of its first ``size`` bytes. It is read once while unchanged."""
-    now = stamp(path)
-    return _hash(path, now[0] if size is None else size, now)
+def file_hash(path: Path) -> str:
+    """The SHA-256 of a file. It is read once while unchanged."""
+    return _hash(path, path.stat().st_size, stamp(path))
 
 
 @lru_cache(maxsize=100_000)
-def _hash(path: Path, size: int, _: tuple[int, ...]) -> str:
+def _hash(path: Path, size: int, _: Stamp | None) -> str:
+    """That of the first ``size`` bytes. The stamp is part of the cache's key."""
     digest = hashlib.sha256()
     try:
         with path.open("rb") as file:
-            while block := file.read(min(size, 2**20)):
+            while block := file.read(min(size, BLOCK_BYTES)):
                 digest.update(block)
                 size -= len(block)
     except PermissionError:  # then the run cannot read it either

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
-from typing import Any
+from multiprocessing.process import BaseProcess
 
 import cloudpickle
 import joblib
@@ -27,6 +27,8 @@ THREAD_SETTINGS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
     *("VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"),
 )
+HEARTBEAT_SECONDS = 1  # between looks at whether a busy worker is alive
+EXIT_SECONDS = 2  # for an idle worker to end by itself, before it is killed
 
 
 @contextmanager
@@ -67,15 +69,17 @@ class _Workers:
             ) from None
         share = max(1, joblib.cpu_count() // count)  # for a model that runs ensembles itself
         self._settings = {**dict.fromkeys(THREAD_SETTINGS, "1"), "LOKY_MAX_CPU_COUNT": str(share)}
-        self._workers: dict[int, tuple[Any, Connection]] = {}
-        self._lock, self._closed = threading.Lock(), False
+        self._workers: dict[int, tuple[BaseProcess, Connection]] = {}  # by thread
+        self._lock = threading.Lock()
+        self._closed = False
 
     def run(self, row: Row) -> Outcome:
         thread = threading.get_ident()
         with self._lock:
             if self._closed:
                 return "stopped"
-            if is_new := thread not in self._workers:
+            is_new = thread not in self._workers
+            if is_new:
                 self._workers[thread] = self._spawn()
             process, pipe = self._workers[thread]
         try:
@@ -83,7 +87,7 @@ class _Workers:
                 pipe.send_bytes(self._model)
             pipe.send(row)
             # The end of the pipe is no sign of death while a child of the worker holds it open.
-            while not pipe.poll(1):
+            while not pipe.poll(HEARTBEAT_SECONDS):
                 if not process.is_alive():
                     raise EOFError
             return pipe.recv()
@@ -97,16 +101,16 @@ class _Workers:
     def close(self, kill: bool) -> None:
         with self._lock:
             self._closed = True
-            for _, pipe in self._workers.values():
-                if not kill:
-                    pipe.close()
+            if not kill:
+                for _, pipe in self._workers.values():
+                    pipe.close()  # which a worker takes as the sign to end
             for process, _ in self._workers.values():
-                process.join(0 if kill else 2)
+                process.join(0 if kill else EXIT_SECONDS)
                 if process.is_alive():
-                    _kill_family(process.pid)
+                    _kill_family(process)
                     process.join()
 
-    def _spawn(self) -> tuple[Any, Connection]:
+    def _spawn(self) -> tuple[BaseProcess, Connection]:
         context = get_context("loky")  # unlike spawn, it does not run the user's script again
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs,), env=self._settings)
@@ -118,19 +122,20 @@ class _Workers:
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, lambda *_: None)  # the parent decides what Ctrl-C stops
     with suppress(EOFError, OSError):  # the parent has finished, or was killed
-        model, trouble = pipe.recv_bytes(), None
+        pickled = pipe.recv_bytes()
+        trouble = None
         try:
-            loaded = pickle.loads(model)
+            model = pickle.loads(pickled)
         except Exception as error:
             trouble = f"a worker could not load the model ({reason(error)}). Pass workers=1."
         while True:
             row = pipe.recv()
-            pipe.send(trouble or attempt(loaded, row))
+            pipe.send(trouble or attempt(model, row))
 
 
-def _kill_family(pid: int) -> None:
+def _kill_family(worker: BaseProcess) -> None:
     with suppress(psutil.NoSuchProcess):
-        parent = psutil.Process(pid)
+        parent = psutil.Process(worker.pid)
         parent.suspend()  # so that it starts no child while they are being listed
         for process in [*parent.children(recursive=True), parent]:
             with suppress(psutil.NoSuchProcess):

@@ -19,7 +19,7 @@ import numpy as np
 from stratauq.errors import AmbiguityError, InputError
 from stratauq.formats import table_text
 from stratauq.runs import Options, Table, read, with_study_file
-from stratauq.study.folder import POSTERIOR, check_folder, write_folder
+from stratauq.study import folder
 
 if TYPE_CHECKING:
     from stratauq.forecast import Findings, Outlook
@@ -32,7 +32,7 @@ class Analysis:
     """What ``analyze`` found. In a notebook it displays as the report."""
 
     outlook: Outlook
-    sources: tuple[Any, ...]
+    sources: tuple[Path, ...]
     reserves: bool = False
 
     @property
@@ -60,21 +60,22 @@ class Analysis:
         from stratauq import report
         from stratauq.saving import model_text
 
-        document, models = report.document(self.outlook, self.reserves), self.models
+        document = report.document(self.outlook, self.reserves)
         # The workbook is first: if Excel has it locked, nothing else is replaced.
-        files: dict[str, str | bytes] = {"forecast.xlsx": report.workbook(document)}
-        files["report.html"] = report.page(document)
+        files: dict[str, str | bytes] = {folder.WORKBOOK: report.workbook(document)}
+        files[folder.REPORT] = report.page(document)
         files |= {f"figures/{name}": x for name, x in report.figure_files(document).items()}
-        if models:
+        if models := self.models:
             several = len(self.findings) > 1
-            files["model.json"] = model_text(models if several else next(iter(models.values())))
+            files[folder.MODEL] = model_text(models if several else next(iter(models.values())))
         if not self.outlook.next_runs.empty:
-            files["next.csv"] = table_text(self.outlook.next_runs)
-        if (history := self.outlook.history) and not history.design.empty:
-            files[POSTERIOR] = table_text(history.design)
-        summary = self.summary | {"files": [*files, "summary.json"]}
-        files["summary.json"] = json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False)
-        write_folder(Path(out), files, self.sources)
+            files[folder.NEXT] = table_text(self.outlook.next_runs)
+        history = self.outlook.history
+        if history is not None and not history.design.empty:
+            files[folder.POSTERIOR] = table_text(history.design)
+        summary = self.summary | {"files": [*files, folder.SUMMARY]}
+        files[folder.SUMMARY] = json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False)
+        folder.write_folder(Path(out), files, self.sources)
 
     def __repr__(self) -> str:
         from stratauq import report
@@ -157,34 +158,42 @@ def analyze(
         Before any fitting, if the table leaves open something that the forecast depends on. It
         gives the keywords that go on.
     """
-    given = {name: x for name, x in locals().items() if x is not None}
-    settings = _study_settings(inputs) | given
+    keywords = dict(locals())  # first, while the arguments are the only names
+    settings = _study_settings(inputs) | {name: x for name, x in keywords.items() if x is not None}
     options = Options.of(settings | {"has_fields": "fields" in settings})
-    limits = np.array(settings.get("threshold", []), float, ndmin=1).tolist()
-    if limits and len(limits) != len(options.output):
-        raise InputError("Give one threshold for each output, or none.")
+    thresholds = _thresholds(options.output, settings.get("threshold", []))
     given_files = (runs, results, inputs, settings.get("active"), settings.get("observed"))
     sources = tuple(Path(x).absolute() for x in given_files if isinstance(x, str | Path))
     if out is not None:
-        check_folder(out, sources, "observed" in settings)
+        folder.check_folder(out, sources, "observed" in settings)
     try:
         table = read(runs, results, options)
     except AmbiguityError as error:
-        raise (with_study_file(error, out) if out and inputs is None else error) from None
+        if out and inputs is None:
+            raise with_study_file(error, out) from None
+        raise
     if announce:
         announce(table.describe())
     from stratauq.study.examination import examine
 
-    thresholds = dict(zip(options.output, limits, strict=False))
-    analysis = Analysis(
-        examine(table, thresholds, settings), sources, bool(settings.get("reserves"))
-    )
+    outlook = examine(table, thresholds, settings)
+    analysis = Analysis(outlook, sources, bool(settings.get("reserves")))
     if out is not None:
         analysis.save(out)
     return analysis
 
 
+def _thresholds(outputs: Sequence[str], given: float | Sequence[float]) -> dict[str, float]:
+    values = np.array(given, float, ndmin=1).tolist()
+    if not values:
+        return {}
+    if len(values) != len(outputs):
+        raise InputError("Give one threshold for each output, or none.")
+    return dict(zip(outputs, values, strict=True))
+
+
 def _study_settings(inputs: str | Path | Inputs | None) -> dict[str, Any]:
+    """The ``laws``, and from a study file its ``correlations`` and its options too."""
     if not isinstance(inputs, str | Path):
         return {"laws": inputs}
     from stratauq.study import read_inputs, read_options

@@ -10,6 +10,8 @@ from stratauq.study.sections import ANALYSIS, Section, read_study
 
 Correlations = dict[tuple[str, str], float]
 
+RUNS_PER_LEVEL = 2  # with fewer for each file of a set, its effect cannot be told from the rest
+
 
 def read_inputs(path: str | Path) -> tuple[dict[str, Law], Correlations]:
     """Read the laws that a study file declares.
@@ -24,7 +26,8 @@ def read_inputs(path: str | Path) -> tuple[dict[str, Law], Correlations]:
         normal scores (a Gaussian copula).
     """
     study = read_study(path)
-    if not study.values.get("inputs") and study.values.keys() & {*ANALYSIS, "outputs"}:
+    only_analyses = study.values.keys() & {*ANALYSIS, "outputs"} and not study.values.get("inputs")
+    if only_analyses:
         return {}, {}
     laws, correlations = declared_laws(study)
     for name in realization_sets(study):
@@ -34,7 +37,8 @@ def read_inputs(path: str | Path) -> tuple[dict[str, Law], Correlations]:
 
 def declared_laws(study: Section) -> tuple[dict[str, Law], Correlations]:
     """The law of every input, sets of files included, and their correlations."""
-    if not (entries := study.entries("inputs")):
+    entries = study.inputs()
+    if not entries:
         raise study.refusal(
             'no inputs. Add [inputs], then lines like k = { law = "uniform", min = 1, max = 2 }.'
         )
@@ -44,16 +48,14 @@ def declared_laws(study: Section) -> tuple[dict[str, Law], Correlations]:
 
 def file_sets(study: Section) -> dict[str, list[str]]:
     """The paths of each input that is a set of files, as the study's folder sees them."""
-    return {
-        name: read_paths(x) for name, x in study.entries("inputs").items() if "files" in x.values
-    }
+    return {name: read_paths(x) for name, x in study.inputs().items() if "files" in x.values}
 
 
 def realization_sets(study: Section) -> list[str]:
-    """The sets with too many files to learn each one's effect from two runs, largest first."""
+    """The sets with too many files to learn each one's effect, largest first."""
     sizes = {name: len(paths) for name, paths in file_sets(study).items()}
     runs = study.positive("runs", int, 0)
-    return sorted((x for x in sizes if 2 * sizes[x] > runs), key=lambda x: -sizes[x])
+    return sorted((x for x in sizes if RUNS_PER_LEVEL * sizes[x] > runs), key=lambda x: -sizes[x])
 
 
 def is_constant(law: Law) -> bool:
@@ -69,7 +71,8 @@ def _correlations(study: Section, laws: Mapping[str, Law]) -> Correlations:
         if not isinstance(values, dict):
             raise entry.refusal('write [[correlations]], then inputs = ["a", "b"] and value = 0.8.')
         entry.allow(("inputs", "value"))
-        pair, value = entry.texts("inputs"), entry.get("value", float)
+        pair = entry.texts("inputs")
+        value = entry.get("value", float)
         for name in pair:
             if name not in laws:
                 raise entry.refusal(f"there is no input {name!r}. {suggestion(name, names)}")

@@ -13,8 +13,8 @@ import pandas as pd
 
 from stratauq.ensembles import choose
 from stratauq.forecast import Findings, Population
-from stratauq.runs import Runs
-from stratauq.study.designs import CHOSEN, DESIGN, SAMPLE, SUGGESTED, Designer
+from stratauq.runs import CHOSEN, DESIGN, SAMPLE, SUGGESTED, Runs
+from stratauq.study.designs import Designer
 from stratauq.study.laws import declared_laws
 from stratauq.study.sections import read_study
 
@@ -27,29 +27,42 @@ def next_runs(
 ) -> pd.DataFrame:
     """A design that ``stratauq run`` takes, with a column that says whether it is a fair draw."""
     rng = np.random.default_rng(settings["seed"])
-    if runs.population is not None and len(runs.population) > len(runs.inputs):
-        return _among_proxies(runs, runs.population, rng)
+    if runs.has_population:
+        return _among_proxies(runs, rng)
     first = next(iter(outputs.values()))
-    fields, study = first.model.fields or {}, settings.get("inputs")
+    fields = first.model.fields or {}
+    study = settings.get("inputs")
     if runs.laws and isinstance(study, str | Path) and not fields:
-        table = _continued(Path(study), int(runs.fair.sum()))
+        drawn = _continued(Path(study), int(runs.fair.sum()))
     else:
-        points = Population.of(first.ensemble.fit, SPARE * NEXT_RUNS, runs.count + 1).table
-        table = first.model.features_.completed(points).assign(**points.filter(runs.laws or ()))
-    if not runs.laws:  # a fitted law's tails may hold values that the simulator cannot take
-        seen = runs.inputs.select_dtypes("number").filter(table.columns)
-        table = table.assign(**{x: table[x].clip(seen[x].min(), seen[x].max()) for x in seen})
-    for name, coordinates in fields.items():  # a realization is run again only once all have been
-        ids = coordinates.index[rng.permutation(len(coordinates))]
-        table[name] = np.resize(
-            ids[np.argsort(ids.isin(runs.realizations), kind="stable")], len(table)
-        )
-    fair = bool(runs.laws) or runs.inputs.columns.empty  # laws taken from runs are only a guess
-    for failures in (found.failures for found in outputs.values() if found.failures):
-        kept = Population(table).without(failures.pattern).table
-        table, fair = kept, fair and len(kept) == len(table)
+        drawn = _from_fitted_laws(runs, first)
+    for name, coordinates in fields.items():
+        drawn[name] = np.resize(_unused_first(coordinates.index, runs, rng), len(drawn))
+    table = drawn
+    for found in outputs.values():
+        if found.failures:
+            table = Population(table).without(found.failures.pattern).table
+    laws_are_known = bool(runs.laws) or runs.inputs.columns.empty  # and not guessed from the runs
+    fair = laws_are_known and len(table) == len(drawn)
     table = table.drop_duplicates().head(NEXT_RUNS).reset_index(drop=True)
     return table.assign(**{DESIGN: SAMPLE if fair else SUGGESTED})
+
+
+def _from_fitted_laws(runs: Runs, found: Findings) -> pd.DataFrame:
+    seed = runs.count + 1  # so that the next analysis, with more runs, draws other points
+    points = Population.of(found.ensemble.fit, SPARE * NEXT_RUNS, seed).table
+    table = found.model.features_.completed(points)
+    if runs.laws:
+        return table.assign(**points.filter(runs.laws))
+    # An inferred law's tails may hold values that the simulator cannot take.
+    seen = runs.inputs.select_dtypes("number").filter(table.columns)
+    return table.assign(**{x: table[x].clip(seen[x].min(), seen[x].max()) for x in seen})
+
+
+def _unused_first(ids: pd.Index, runs: Runs, rng: np.random.Generator) -> pd.Index:
+    """The realizations in random order, but those that have been run come last."""
+    shuffled = ids[rng.permutation(len(ids))]
+    return shuffled[np.argsort(shuffled.isin(runs.realizations), kind="stable")]
 
 
 def _continued(path: Path, done: int) -> pd.DataFrame:
@@ -59,7 +72,10 @@ def _continued(path: Path, done: int) -> pd.DataFrame:
     return pd.DataFrame([point.inputs for point in points[done:]])
 
 
-def _among_proxies(runs: Runs, population: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+def _among_proxies(runs: Runs, rng: np.random.Generator) -> pd.DataFrame:
+    """Members of the population that have no full run yet, chosen as ``run`` would choose them."""
+    population = runs.population
+    assert population is not None
     proxies = [
         x.proxy.add_prefix(f"{name}@") for name, x in runs.outputs.items() if x.proxy is not None
     ]

@@ -1,7 +1,7 @@
 """A folder of field files, as a few kernel-PCA coordinates for each realization."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +16,12 @@ from stratauq.formats import read_field
 from stratauq.runs import matching_keys
 
 SUFFIXES = (".grdecl", ".inc", ".gslib", ".sgems", ".npy", ".dat", ".out", ".txt")
-MAX_COMPONENTS = 30
+NOT_FIELDS = ("ACTNUM", "ACTIVE", "README")
+# Components are kept up to this share of the variance; but, by convention, no more than one for
+# every few simulated realizations, within these bounds.
+KEPT_VARIANCE = 0.95
+REALIZATIONS_PER_COMPONENT = 4
+MIN_COMPONENTS, MAX_COMPONENTS = 3, 30
 SKEWED = 10  # a property whose values span more than this factor is compared by its logarithm
 GLANCE = 10  # files read ahead to tell that
 
@@ -33,26 +38,8 @@ def field_coordinates(
 
     Realizations that no run uses are named as the ids would name them, or else by their file.
     """
-    paths = [x for x in sorted(Path(folder).rglob("*")) if x.suffix.lower() in SUFFIXES]
-    paths = [x for x in paths if not x.name.startswith(".") and not (active and x.samefile(active))]
-    paths = [x for x in paths if x.stem.upper() not in ("ACTNUM", "ACTIVE", "README")]
-    if len(paths) < 2:
-        raise InputError(f"{folder} has no field files. They end in one of {SUFFIXES}.")
-    require_few_enough(len(paths))
-    names = pd.Series([x.relative_to(folder).parts[0].removesuffix(x.suffix) for x in paths])
-    of_runs, of_files = matching_keys(ids, names)
-    if (twice := of_files.duplicated(keep=False)).any():
-        raise InputError(
-            f"{folder}: {some(names[twice])} share an id. Keep one file a realization."
-        )
-    if (lacking := ~of_runs.isin(of_files)).any():
-        raise InputError(f"{folder} has no file for the ids {some(ids[lacking])}. Add them.")
-    known = dict(zip(of_runs, ids.tolist(), strict=True))
-    numbered = ids.dtype.kind in "iuf" and of_files.str.isdecimal().all()
-    labels = [
-        known.get(x, int(x) if numbered else name) for x, name in zip(of_files, names, strict=True)
-    ]
-
+    paths = _field_files(folder, active)
+    labels = _labels(folder, paths, ids)
     first = read_field(paths[0], keyword, shape, active)
     mask = None if active is None else read_field(active, "ACTNUM", first.shape)
     floor = _log_floor(read_field(path, keyword, shape, mask) for path in paths[:GLANCE])
@@ -64,13 +51,16 @@ def field_coordinates(
                 raise InputError(
                     f"{path} must have finite values on the grid {first.shape} of {paths[0]}."
                 )
-            field = np.log(np.maximum(field, floor)) if floor else field
+            if floor is not None:
+                field = np.log(np.maximum(field, floor))
             store.write(field.astype(np.float32).tobytes())
         squares = squared_distances(_blocks(store, len(paths), first.size))
     # The paper's nearest-neighbour width is about this for rough fields. For smooth ones it is
     # far smaller, and its components then describe single realizations, not trends.
-    pca = KernelPCA(0.95, float(np.sqrt(squares.mean()))).fit_distances(squares)
-    count = min(pca.n_components_, MAX_COMPONENTS, max(3, ids.nunique() // 4))
+    width = float(np.sqrt(squares.mean()))
+    pca = KernelPCA(KEPT_VARIANCE, width).fit_distances(squares)
+    affordable = max(MIN_COMPONENTS, ids.nunique() // REALIZATIONS_PER_COMPONENT)
+    count = min(pca.n_components_, MAX_COMPONENTS, affordable)
     share = pca.explained_variance_ratio_[:count].sum()
     description = (
         f"{len(paths)} realizations ({ids.nunique()} simulated) of {np.isfinite(first).sum():,} "
@@ -78,6 +68,35 @@ def field_coordinates(
         f"kernel-PCA components hold {share:.0%} of their variability."
     )
     return pd.DataFrame(pca.scores_[:, :count], index=labels), description
+
+
+def _field_files(folder: str | Path, active: str | Path | None) -> list[Path]:
+    def is_field(path: Path) -> bool:
+        if path.suffix.lower() not in SUFFIXES or path.name.startswith("."):
+            return False
+        return path.stem.upper() not in NOT_FIELDS and not (active and path.samefile(active))
+
+    paths = sorted(filter(is_field, Path(folder).rglob("*")))
+    if len(paths) < 2:
+        raise InputError(f"{folder} has no field files. They end in one of {SUFFIXES}.")
+    require_few_enough(len(paths))
+    return paths
+
+
+def _labels(folder: str | Path, paths: Sequence[Path], ids: pd.Series) -> list[Hashable]:
+    """The id of each file, which is matched by its name or by that of its subfolder."""
+    names = pd.Series([x.relative_to(folder).parts[0].removesuffix(x.suffix) for x in paths])
+    run_keys, file_keys = matching_keys(ids, names)
+    twice = names[file_keys.duplicated(keep=False)]
+    if len(twice):
+        raise InputError(f"{folder}: {some(twice)} share an id. Keep one file a realization.")
+    lacking = ids[~run_keys.isin(file_keys)]
+    if len(lacking):
+        raise InputError(f"{folder} has no file for the ids {some(lacking)}. Add them.")
+    known = dict(zip(run_keys, ids.tolist(), strict=True))
+    numbered = ids.dtype.kind in "iuf" and file_keys.str.isdecimal().all()
+    spare_labels = list(map(int, file_keys)) if numbered else list(names)
+    return [known.get(key, label) for key, label in zip(file_keys, spare_labels, strict=True)]
 
 
 def _log_floor(fields: Iterable[NDArray]) -> float | None:
@@ -92,10 +111,11 @@ def _log_floor(fields: Iterable[NDArray]) -> float | None:
 
 
 def _blocks(store: IO[bytes], n_fields: int, n_cells: int) -> Iterator[NDArray]:
+    """All the stored fields, a few cells at a time: each block is (n_fields, cells)."""
     step = max(1, BLOCK_VALUES // n_fields)
     for start in range(0, n_cells, step):
         block = np.empty((n_fields, min(step, n_cells - start)), np.float32)
         for k, row in enumerate(block):
-            store.seek(4 * (k * n_cells + start))
+            store.seek(block.itemsize * (k * n_cells + start))
             row[:] = np.frombuffer(store.read(row.nbytes), np.float32)
         yield block

@@ -11,9 +11,10 @@ import pandas as pd
 from stratauq.ensembles import FOLDER, Schedule, collect_runs, count_workers, occupied, run_folders
 from stratauq.errors import InputError
 from stratauq.formats import refuse_overwriting, table_text, write_files
+from stratauq.study.outputs import read_reader
 from stratauq.study.plans import Plan
+from stratauq.study.proxies import ProxyStudy
 from stratauq.study.sections import read_study
-from stratauq.study.simulators import read_reader
 
 RUNS = "runs.csv"
 
@@ -34,12 +35,16 @@ def run(
     is the number of runs at once. An ``executor`` needs workers that see ``out`` and the study's
     folder at the same paths.
     """
-    plan, out = Plan.of(read_study(study)), Path(out).resolve()
-    count_workers(workers)
-    _protect_table(out / RUNS, [plan.design_file])
-    tell = partial(print, file=sys.stderr)
+    plan = Plan.of(read_study(study))
+    out = Path(out).resolve()
+    count_workers(workers)  # refuses an impossible number before a folder is made
+    _protect_table(out / RUNS, [plan.design_file.path] if plan.design_file else [])
+    schedule = Schedule(workers, executor, retry_failed, progress, partial(print, file=sys.stderr))
     with occupied(out):
-        table = plan.run(out, Schedule(workers, executor, retry_failed, progress, tell))
+        if plan.proxy is None:
+            table = plan.run_without_proxy(out, schedule)
+        else:
+            table = ProxyStudy(plan, plan.proxy, out, schedule).run()
         write_files({out / RUNS: table_text(table)})
     return table
 
@@ -51,17 +56,17 @@ def collect(study: str | Path, folders: str | Sequence[str], out: str | Path) ->
     parameters.json. With no such file the table has outputs only, to be joined by ``run_id``.
     """
     settings = read_study(study)
-    reader, inputs = read_reader(settings), list(settings.get("inputs", dict, {}))
-    found = run_folders(
-        [str(folders)] if isinstance(folders, str | Path) else list(map(str, folders))
-    )
+    reader = read_reader(settings)
+    inputs = list(settings.get("inputs", dict, {}))
+    patterns = [folders] if isinstance(folders, str | Path) else folders
+    found = run_folders(list(map(str, patterns)))
     _protect_table(Path(out) / RUNS, [])
     table = collect_runs(found, reader, settings.texts("parameters"), inputs)
     write_files({Path(out) / RUNS: table_text(table)})
     return table
 
 
-def _protect_table(path: Path, sources: list[object]) -> None:
+def _protect_table(path: Path, sources: list[Path]) -> None:
     """Refuse to replace a runs.csv that is an input, or that stratauq did not write."""
     refuse_overwriting([path], sources)
     if path.exists() and FOLDER.encode() not in path.read_bytes():

@@ -10,6 +10,8 @@ from typing import Any
 from stratauq.errors import InputError, suggestion
 from stratauq.formats import read_text
 
+MAX_MEGABYTES = 10
+REQUIRED: Any = object()  # as a default: there is none
 KINDS = {
     str: "text in quotes",
     int: "a whole number",
@@ -57,10 +59,10 @@ class Section:
             if key not in keys:
                 raise self.refusal(f"{key!r} is not a setting here. {suggestion(key, keys)}")
 
-    def get(self, key: str, kind: type, default: Any = ...) -> Any:
+    def get(self, key: str, kind: type, default: Any = REQUIRED) -> Any:
         """A value of type ``kind``, where ``float`` takes any finite number."""
         if key not in self.values:
-            if default is ...:
+            if default is REQUIRED:
                 raise self.refusal(f"{key} is missing. Give it as {KINDS.get(kind, 'a number')}.")
             return default
         value = self.values[key]
@@ -71,57 +73,74 @@ class Section:
             raise self.refusal(f"{key} must be {wanted}, got {value!r}.")
         return value
 
-    def positive(self, key: str, kind: type, default: Any = ...) -> Any:
+    def positive(self, key: str, kind: type, default: Any = REQUIRED) -> Any:
         """A number above zero."""
         value = self.get(key, kind, default)
         if key in self.values and value <= 0:
             raise self.refusal(f"{key} must be above 0, got {value:g}.")
         return value
 
+    def limits(self) -> tuple[float, float]:
+        """``min`` and ``max``, each infinite if it is absent."""
+        low, high = self.get("min", float, -math.inf), self.get("max", float, math.inf)
+        if low >= high:
+            raise self.refusal("min must be below max.")
+        return low, high
+
     def texts(self, key: str) -> list[str]:
         """A list of texts, which may be absent or given as a single one."""
-        value = self.values.get(key, [])
-        items = value if isinstance(value, list) else [value]
+        items = self._items(key)
         if not all(isinstance(item, str) and item for item in items):
-            raise self.refusal(f"{key} must be a list of texts in quotes, got {value!r}.")
+            raise self.refusal(
+                f"{key} must be a list of texts in quotes, got {self.values[key]!r}."
+            )
         return items
 
     def listed(self, key: str, kinds: tuple[type, ...]) -> list[Any]:
         """A list of values of these types, which may be given as a single one."""
-        value = self.values[key]
-        items = value if isinstance(value, list) else [value]
-        if not all(type(item) in kinds and item == item for item in items):
+        items = self._items(key)
+        has_nan = any(isinstance(item, float) and math.isnan(item) for item in items)
+        if has_nan or any(type(item) not in kinds for item in items):
             wanted = "text or numbers" if str in kinds else "numbers, without quotes"
-            raise self.refusal(f"{key} must be a list of {wanted}, got {value!r}.")
+            raise self.refusal(f"{key} must be a list of {wanted}, got {self.values[key]!r}.")
         return items
 
     def section(self, key: str) -> "Section":
         """The table under ``key``, which may be absent."""
         return Section(self.get(key, dict, {}), f"{self.place}, [{key}]", self.file)
 
-    def entries(self, key: str) -> dict[str, "Section"]:
-        """The entries of ``[inputs]`` or ``[outputs]``. An output may be just its vector's name."""
-        found = {}
-        for name, values in self.get(key, dict, {}).items():
-            if key == "outputs" and isinstance(values, str):
-                values = {"vector": values}
-            if not isinstance(values, dict):
-                example = 'law = "constant", value = 1' if key == "inputs" else 'vector = "FOPT"'
-                raise self.refusal(
-                    f"{name} is a setting: move it above [{key}]."
-                    if name in SETTINGS
-                    else f"{key[:-1]} {name!r} needs a table, such as {{ {example} }}."
-                )
-            found[name] = Section(values, f"{self.place}, {key[:-1]} {name!r}", self.file)
-            if key == "outputs":
-                found[name].allow(OUTPUT_KEYS)
-        return found
+    def inputs(self) -> dict[str, "Section"]:
+        """The entries of ``[inputs]``."""
+        return {
+            name: self._entry("input", name, values, 'law = "constant", value = 1')
+            for name, values in self.get("inputs", dict, {}).items()
+        }
+
+    def outputs(self) -> dict[str, "Section"]:
+        """The entries of ``[outputs]``, where one may be just its vector's name."""
+        entries = {}
+        for name, given in self.get("outputs", dict, {}).items():
+            values = {"vector": given} if isinstance(given, str) else given
+            entries[name] = self._entry("output", name, values, 'vector = "FOPT"')
+            entries[name].allow(OUTPUT_KEYS)
+        return entries
+
+    def _entry(self, kind: str, name: str, values: Any, example: str) -> "Section":
+        if isinstance(values, dict):
+            return Section(values, f"{self.place}, {kind} {name!r}", self.file)
+        if name in SETTINGS:
+            raise self.refusal(f"{name} is a setting: move it above [{kind}s].")
+        raise self.refusal(f"{kind} {name!r} needs a table, such as {{ {example} }}.")
+
+    def _items(self, key: str) -> list[Any]:
+        value = self.values.get(key, [])
+        return value if isinstance(value, list) else [value]
 
 
 def read_study(path: str | Path) -> Section:
     """The top level of a study file."""
     try:
-        study = Section(tomllib.loads(read_text(path, 10)), str(path), Path(path))
+        study = Section(tomllib.loads(read_text(path, MAX_MEGABYTES)), str(path), Path(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Text needs straight quotes, numbers a decimal "
