@@ -19,8 +19,7 @@ from harness import record, run_parts, timed
 from scipy import stats
 
 import stratauq as sq
-from stratauq.forecast import PERCENTILES
-from stratauq.forecast.rehearsal import judged
+from stratauq.forecast import PERCENTILES, judged
 from stratauq.runs import Options, read
 from stratauq.study.fitting import Study
 from stratauq.study.matching import matched, observed_in

@@ -8,9 +8,8 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import stratauq as sq
 from stratauq.errors import TooFewRunsError
-from stratauq.forecast import PERCENTILES, Members, Observed, condition, held_out, propagate
+from stratauq.forecast import PERCENTILES, Members, Observed, condition, held_out, judged, propagate
 from stratauq.forecast.emulation import Emulator
-from stratauq.forecast.rehearsal import judged
 
 LAWS = {name: stats.norm() for name in "abcd"}
 
@@ -22,6 +21,11 @@ def prior_of(X, y, estimator=LinearRegression):
 def observed(data, values, errors, link=0.0):
     table = pd.DataFrame({"value": values, "error": errors, "link": link})
     return Observed(table, pd.DataFrame(np.asarray(data)))
+
+
+def emulated(emulator, blocks):
+    trained = emulator.trained()
+    return trained.level + trained.scores(emulator.kernel(blocks)) @ trained.basis
 
 
 def linear(seed, m=12):
@@ -110,10 +114,30 @@ def test_the_emulator_keeps_linear_ties_between_columns():
     x = np.random.default_rng(0).normal(size=(40, 2))
     parts = np.column_stack([np.sin(2 * x[:, 0]), np.abs(x[:, 1])])
     values = np.column_stack([parts, parts.sum(axis=1)])[:30]
-    emulator = Emulator.of([x[:30]], [x[30:]], values, np.ones(3), np.arange(30) // 2)
-    found = emulator.given(np.ones(30, bool))
-    for rows in (found.level + found.scores @ found.basis, found.errors):
+    emulator = Emulator.of([x[:30]], values, np.ones(3), np.arange(30) // 2)
+    for rows in (emulated(emulator, [x[30:]]), emulator.trained().errors):
         assert rows @ [1, 1, -1] == pytest.approx(0, abs=1e-8)
+
+
+def test_an_input_that_never_varied_in_the_runs_moves_no_prediction():
+    x, y = np.random.default_rng(0).normal(size=(2, 30, 1))
+    emulator = Emulator.of([x, np.full_like(x, 0.1)], np.sin(x), np.ones(1), np.arange(30))
+    assert emulated(emulator, [x, y]) == pytest.approx(np.sin(x), abs=0.01)
+
+
+def test_an_odd_number_of_draws_is_conditioned():
+    X = sq.sample(LAWS, 30, "sobol", 0)
+    fit = held_out(LinearRegression(), X, X["a"], inputs=LAWS)
+    prior = propagate(fit, fit.space.sample(4097, 0))  # as when a region that fails is left out
+    draws = condition({"y": prior}, observed(X[["a"]], [1.0], 1.0)).ensembles["y"].values
+    assert len(draws) % 2
+    assert [draws.mean(), draws.var()] == pytest.approx([0.5, 0.5], abs=0.05)
+
+
+def test_a_single_number_borrows_no_tail_from_the_next_row():
+    runs = np.random.default_rng(0).normal(size=(30, 2)) * [0.1, 1000]
+    table = pd.DataFrame({"value": [50.0, 0.0], "error": 0.1, "series": None})
+    assert Observed(table, pd.DataFrame(runs)).out_of_reach(runs).tolist() == [True, False]
 
 
 def test_the_score_is_that_of_a_normal_law():

@@ -21,6 +21,7 @@ from stratauq.forecast.rehearsal import judged
 from stratauq.forecast.representatives import representatives
 from stratauq.forecast.sensitivity import shapley_effects, sobol_indices
 from stratauq.forecast.sufficiency import nearest_runs, precision
+from stratauq.forecast.tilt import squared_distances
 from stratauq.forecast.unexplored import explored_shares
 
 __all__ = [
@@ -73,6 +74,7 @@ __all__ = [
     "runs_limits",
     "shapley_effects",
     "sobol_indices",
+    "squared_distances",
     "unbounded",
     "variance_shares",
 ]

@@ -1,24 +1,39 @@
 """The update of a population on data, with the model's own error in the likelihood.
 
-The truth is one of the population's members, plus an error like those of the held-out runs. The
-errors of the outputs are regressed on the errors of the data. The members are weighted by as much
-of the likelihood as leaves enough of them, and a Kalman update among those applies the rest. Every
-residual is that of a regression which never saw its row, so few rows give a wide posterior.
+The true data and targets are those predicted for one member i of the population, plus errors like
+those of the held-out runs. The data d are then measured with noise::
 
+    (z, y) = (z_i, y_i) + (e_z, e_y),      d = z + noise
+    Sigma = cov(e_z) + cov(noise) + ridge x D
+
+D is the covariance that e_z would have if it were independent between observations.
+
+1. e_y is regressed on d - z_i, with the gain G = inv(Sigma) cov(e_z, e_y).
+2. The members are weighted by N(d; z_i, Sigma) to the highest power that leaves enough of them.
+3. An ensemble Kalman update among the weighted members applies the power that is left. It is one
+   step of ES-MDA, with Sigma inflated by 1 / (1 - power).
+
+Every residual is that of a regression which never saw its row, so few rows give a wide posterior.
 With no model the members are all alike, and this is a ridge regression on the runs. With an exact
-linear model and normal inputs it is the exact posterior, however the likelihood is split.
+linear model and normal inputs it is the exact posterior, whatever the power.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, optimize
 
-from stratauq.forecast.emulation import left_out
+from stratauq.forecast.regression import covariance_root, held_out_errors
 
-UNSEEN = 1e-3  # a direction in which the members vary by less, in variances of the error, is idle
-FEWEST_MEMBERS = 30  # in effect, after weighting
+LEAST_VARIANCE = 1e-3  # of the members along a direction, in errors: with less it is left out
+LEAST_EIGENVALUE = 1e-14  # of Sigma's largest: less is rounding
+FEWEST_MEMBERS = 30  # the effective sample size that weighting leaves at least
+LEAST_WEIGHT = 1e-4  # of an effective member's: lighter members are dropped, for speed
+# The power is sought from where all log-weights are within FLAT of each other, to within a factor
+# exp(POWER_TOLERANCE). Log-weights are cut off at -STEEPEST, since underflow is slow.
+FLAT, POWER_TOLERANCE, STEEPEST = 1e-3, 0.05, 50
 
 
 @dataclass(frozen=True)
@@ -28,13 +43,11 @@ class Joint:
     Attributes
     ----------
     data, targets
-        Of each member, as predicted.
+        z_i and y_i: one row a member.
     data_errors, target_errors, groups
-        Of each run that was held out.
-    noise
-        The covariance of the summaries' measurement errors.
-    stray
-        Their covariance if the model's errors were independent between observations.
+        e_z and e_y: one row a held-out run.
+    noise, independent_errors
+        The covariance of the noise, and D.
     """
 
     data: NDArray
@@ -43,14 +56,14 @@ class Joint:
     target_errors: NDArray
     groups: NDArray
     noise: NDArray
-    stray: NDArray
+    independent_errors: NDArray
 
 
 @dataclass(frozen=True)
 class Draws:
     """Posterior ``values`` (draws, targets), each from one of the ``members``.
 
-    ``effective`` is the number of equally weighted members that those are worth.
+    ``effective`` is the effective sample size of the weighted members.
     """
 
     values: NDArray
@@ -64,94 +77,135 @@ class Update:
 
     Attributes
     ----------
-    whiten
-        Takes summaries to where all their errors are independent and standard. The members vary in
-        its first columns only.
-    places, rest
-        Each member there, and its targets less what ``gain`` makes of its data.
-    gain, residuals, jitter
-        The regression of errors on errors, what it leaves of each run, and what it makes of
-        standard noise.
+    centre, whitening
+        ``(z - centre) @ whitening`` has Sigma = I. Its columns are the members' principal axes.
+    data
+        The members' whitened data, along the leading axes in which they vary.
+    targets
+        y_i - z_i G. Adding d G completes step 1.
+    gain, noise_gain
+        G for whitened data, and what G makes of the noise, written in standard normal numbers.
+    residuals
+        What step 1 leaves of each run's e_y.
     """
 
     centre: NDArray
-    whiten: NDArray
-    places: NDArray
-    rest: NDArray
+    whitening: NDArray
+    data: NDArray
+    targets: NDArray
     gain: NDArray
+    noise_gain: NDArray
     residuals: NDArray
-    jitter: NDArray
 
     @classmethod
-    def of(cls, joint: Joint, caution: float) -> "Update":
-        """``caution`` times the stray covariance stands for errors that no run has shown."""
-        errors, n = joint.data_errors, len(joint.data_errors)
-        covariance = errors.T @ errors / n + joint.noise + caution * joint.stray
-        variances, axes = np.linalg.eigh(covariance)
-        whiten = axes / np.sqrt(variances.clip(1e-14 * variances.max()))
+    def of(cls, joint: Joint, ridge: float) -> "Update":
+        """``ridge`` times D stands for the patterns of error that no run has shown."""
+        n_runs = len(joint.data_errors)
+        sigma = joint.data_errors.T @ joint.data_errors / n_runs + joint.noise
+        sigma += ridge * joint.independent_errors
         centre = joint.data.mean(axis=0)
         data = joint.data - centre
-        variances, axes = np.linalg.eigh(whiten.T @ (data.T @ data / len(data)) @ whiten)
-        whiten = whiten @ axes[:, ::-1]
-        white = errors @ whiten
-        gain = white.T @ joint.target_errors / n
-        left = joint.target_errors - white @ gain
-        residuals = left_out(np.eye(n) - white @ white.T / n, left, joint.groups)
-        variances_of_noise, axes = np.linalg.eigh(whiten.T @ joint.noise @ whiten)
-        jitter = (axes * np.sqrt(variances_of_noise.clip(0))).T @ gain
-        places = data @ whiten[:, : np.sum(variances > UNSEEN)]
-        rest = joint.targets - data @ (whiten @ gain)
-        return cls(centre, whiten, places, rest, gain, residuals, jitter)
+        whitening, n_varying = _whitening(sigma, data.T @ data / len(data))
+
+        errors = joint.data_errors @ whitening
+        gain = errors.T @ joint.target_errors / n_runs
+        smoother = errors @ errors.T / n_runs
+        residuals = joint.target_errors - errors @ gain
+        return cls(
+            centre=centre,
+            whitening=whitening,
+            data=data @ whitening[:, :n_varying],
+            targets=joint.targets - data @ (whitening @ gain),
+            gain=gain,
+            noise_gain=covariance_root(whitening.T @ joint.noise @ whitening).T @ gain,
+            residuals=held_out_errors(np.eye(n_runs) - smoother, residuals, joint.groups),
+        )
 
     def distances(self, observed: NDArray) -> NDArray:
-        """The squared distance of each member from the ``observed`` summaries, in errors."""
-        white, seen = (observed - self.centre) @ self.whiten, self.places.shape[1]
-        return np.sum((self.places - white[:seen]) ** 2, axis=1) + white[seen:] @ white[seen:]
+        """The squared Mahalanobis distance of each member from the ``observed`` summaries."""
+        varying, fixed = np.split(self._whitened(observed), [self.data.shape[1]])
+        return np.sum((self.data - varying) ** 2, axis=1) + fixed @ fixed
 
     def means(self, observed: NDArray) -> NDArray:
-        """The targets' expectation under the Kalman update alone, for each row of ``observed``."""
-        white, (size, seen) = (observed - self.centre) @ self.whiten, self.places.shape
-        slopes = self.places.T @ self.rest / (np.sum(self.places**2, axis=0) + size)[:, None]
-        return self.rest.mean(axis=0) + white[:, :seen] @ slopes + white @ self.gain
+        """The targets' expectation with no weighting, for each row of ``observed``."""
+        white = self._whitened(observed)
+        n_members, n_varying = self.data.shape
+        # Along principal axes the Kalman gain needs no inverse.
+        kalman = self.data.T @ self.targets / (np.sum(self.data**2, axis=0) + n_members)[:, None]
+        return self.targets.mean(axis=0) + white[:, :n_varying] @ kalman + white @ self.gain
 
     def draws(self, observed: NDArray, share: float, count: int, rng: np.random.Generator) -> Draws:
-        """The posterior, with weights that leave in effect ``share`` of the members."""
-        white, seen = (observed - self.centre) @ self.whiten, self.places.shape[1]
-        wanted = max(share * len(self.places), FEWEST_MEMBERS)
-        power, weights = _tempered(self.distances(observed), wanted)
-        kept = np.flatnonzero(weights > 1e-3 / max(wanted, 1 / (weights @ weights)) / 10)
+        """The posterior, with weights whose effective size is ``share`` of the members."""
+        white = self._whitened(observed)
+        n_members, n_varying = self.data.shape
+        wanted = max(share * n_members, FEWEST_MEMBERS)
+        power, weights = _tempered_weights(self.distances(observed), wanted)
+        kept = np.flatnonzero(weights > LEAST_WEIGHT / max(wanted, _effective_size(weights)))
         weights = weights[kept] / weights[kept].sum()
-        places, rest = self.places[kept], self.rest[kept]
-        middle, mean = weights @ places, weights @ rest
+        data, targets = self.data[kept], self.targets[kept]
+        data_mean, target_mean = weights @ data, weights @ targets
+
         # Scaled so that the part of the likelihood that is left has standard errors.
-        places, aim = (np.sqrt(1 - power) * (x - middle) for x in (places, white[:seen]))
-        weighted = places.T * weights
-        inverse = linalg.inv(weighted @ places + np.eye(seen))
-        slopes = inverse @ (weighted @ rest)
-        picks = np.cumsum(weights)[:-1].searchsorted((np.arange(count) + rng.random()) / count)
-        picks, own = rng.permutation(picks), places
-        leverage = weights[picks] * np.sum(own[picks] @ inverse * own[picks], axis=1)
-        values = (rest[picks] - mean - own[picks] @ slopes) / (1 - leverage)[:, None]
-        noise = rng.standard_normal((count // 2, seen + len(self.jitter)))
-        values += np.vstack([noise, -noise]) @ np.vstack([slopes, self.jitter])
+        anomalies = np.sqrt(1 - power) * (data - data_mean)
+        innovation = np.sqrt(1 - power) * (white[:n_varying] - data_mean)
+        weighted = anomalies.T * weights
+        inverse = linalg.inv(weighted @ anomalies + np.eye(n_varying))
+        kalman = inverse @ (weighted @ targets)
+
+        picks = _resampled(weights, count, rng)
+        picked = anomalies[picks]
+        leverage = weights[picks] * np.sum(picked @ inverse * picked, axis=1)
+        values = (targets[picks] - target_mean - picked @ kalman) / (1 - leverage)[:, None]
+        of_noise = np.vstack([kalman, self.noise_gain])  # perturbed observations, in steps 3 and 1
+        values += _antithetic(count, len(of_noise), rng) @ of_noise
         values += self.residuals[rng.permutation(count) % len(self.residuals)]
-        values += mean + aim @ slopes + white @ self.gain
-        return Draws(values, kept[picks], float(1 / (weights @ weights)))
+        values += target_mean + innovation @ kalman + white @ self.gain
+        return Draws(values, kept[picks], _effective_size(weights))
+
+    def _whitened(self, observed: NDArray) -> NDArray:
+        return (observed - self.centre) @ self.whitening
 
 
-def _tempered(distances: NDArray, wanted: float) -> tuple[float, NDArray]:
+def _whitening(sigma: NDArray, of_members: NDArray) -> tuple[NDArray, int]:
+    """W that makes ``sigma`` I and ``of_members`` diagonal, and how many of its axes vary."""
+    variances, axes = np.linalg.eigh(sigma)
+    whitening = axes / np.sqrt(variances.clip(LEAST_EIGENVALUE * variances.max()))
+    variances, axes = np.linalg.eigh(whitening.T @ of_members @ whitening)
+    return whitening @ axes[:, ::-1], int(np.sum(variances > LEAST_VARIANCE))
+
+
+def _tempered_weights(distances: NDArray, wanted: float) -> tuple[float, NDArray]:
     """The highest power of the likelihood that leaves ``wanted`` members, and their weights."""
-    excess = (distances - distances.min()) / 2
+    misfits = (distances - distances.min()) / 2
 
     def weights(power: float) -> NDArray:
-        raw = np.exp(-np.minimum(power * excess, 50))
-        return raw / raw.sum()
+        likelihoods = np.exp(-np.minimum(power * misfits, STEEPEST))
+        return likelihoods / likelihoods.sum()
 
-    def spare(log_power: float) -> float:
-        return -np.log(wanted * np.sum(weights(np.exp(log_power)) ** 2))
+    def log_surplus(log_power: float) -> float:
+        return np.log(_effective_size(weights(np.exp(log_power))) / wanted)
 
-    least = np.log(1e-3 / (excess.max() + 1))
-    if wanted >= len(distances) or spare(least) <= 0:
-        return 0.0, weights(0)
-    power = 1.0 if spare(0) >= 0 else np.exp(optimize.brentq(spare, least, 0, xtol=0.05))
+    lowest = np.log(FLAT / (misfits.max() + 1))
+    if wanted >= len(distances) or log_surplus(lowest) <= 0:
+        power = 0.0
+    elif log_surplus(0) >= 0:
+        power = 1.0
+    else:
+        power = np.exp(optimize.brentq(log_surplus, lowest, 0, xtol=POWER_TOLERANCE))
     return power, weights(power)
+
+
+def _effective_size(weights: NDArray) -> float:
+    return float(1 / (weights @ weights))
+
+
+def _resampled(weights: NDArray, count: int, rng: np.random.Generator) -> NDArray:
+    """Systematic resampling: ``count`` positions in ``weights``, in a random order."""
+    comb = (np.arange(count) + rng.random()) / count
+    return rng.permutation(np.cumsum(weights)[:-1].searchsorted(comb))
+
+
+def _antithetic(count: int, width: int, rng: np.random.Generator) -> NDArray:
+    """Standard normal rows in opposite pairs, so that they do not move a mean."""
+    half = rng.standard_normal((math.ceil(count / 2), width))
+    return np.vstack([half, -half])[:count]

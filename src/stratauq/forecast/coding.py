@@ -1,6 +1,6 @@
-"""Inputs as numbers that an update may move freely, and the way back to their own values."""
+"""Inputs as numbers: features for a kernel, and normal scores that an update may move freely."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +12,34 @@ from scipy import special
 from stratauq.inputs import Categorical, Law, is_discrete
 
 MOST_LEVELS = 20  # an input with more, such as a realization's id, keeps its member's level
-EDGE = 1e-9
+# Probabilities are kept this far from 0 and 1, so that a score is within 6, and a feature 4.8.
+SCORE_EDGE, FEATURE_EDGE = 1e-9, 1e-6
+
+
+def feature_blocks(
+    table: pd.DataFrame, laws: Mapping[str, Law], coordinates: Mapping[str, pd.DataFrame]
+) -> list[NDArray]:
+    """For each input, its columns (points, width) on a scale where distance has a meaning.
+
+    With no inputs there is one constant block.
+    """
+    blocks = []
+    for name, law in laws.items():
+        if name in coordinates:
+            blocks.append(coordinates[name].loc[table[name]].to_numpy(float))
+        elif isinstance(law, Categorical):
+            blocks.append(_indicators(table[name], law.levels))
+        elif np.isfinite(law.support()).all():
+            blocks.append(table[[name]].to_numpy(float))
+        else:
+            probabilities = law.cdf(table[[name]].to_numpy(float))
+            blocks.append(special.ndtri(probabilities.clip(FEATURE_EDGE, 1 - FEATURE_EDGE)))
+    return blocks or [np.zeros((len(table), 1))]
 
 
 @dataclass(frozen=True)
 class Coding:
-    """A normal score for each of the ``laws``, and a 0 or 1 for each of the ``levels``."""
+    """A normal score for each of the ``laws``, then a 0 or 1 for each of the ``levels``."""
 
     laws: dict[str, Law]
     levels: dict[str, list[Any]]
@@ -25,25 +47,39 @@ class Coding:
     @classmethod
     def of(cls, laws: Mapping[str, Law]) -> "Coding":
         """For inputs with these laws."""
-        levels = {x: list(law.levels) for x, law in laws.items() if isinstance(law, Categorical)}
-        numeric = {x: law for x, law in laws.items() if x not in levels}
-        return cls(numeric, {x: found for x, found in levels.items() if len(found) <= MOST_LEVELS})
+        numeric, levels = {}, {}
+        for name, law in laws.items():
+            if not isinstance(law, Categorical):
+                numeric[name] = law
+            elif len(law.levels) <= MOST_LEVELS:
+                levels[name] = list(law.levels)
+        return cls(numeric, levels)
 
     def scores(self, table: pd.DataFrame) -> NDArray:
         """Shape (points, columns)."""
         columns = [np.empty((len(table), 0))]
         for name, law in self.laws.items():
             values = table[name].to_numpy(float)
-            unit = law.cdf(values) - (law.pmf(values) / 2 if is_discrete(law) else 0)
-            columns.append(special.ndtri(unit.clip(EDGE, 1 - EDGE)))
-        columns += [table[name] == x for name, levels in self.levels.items() for x in levels]
-        return np.column_stack(columns).astype(float)
+            probabilities = law.cdf(values)
+            if is_discrete(law):  # the middle of the value's step
+                probabilities -= law.pmf(values) / 2
+            columns.append(special.ndtri(probabilities.clip(SCORE_EDGE, 1 - SCORE_EDGE)))
+        columns += [_indicators(table[name], levels) for name, levels in self.levels.items()]
+        return np.column_stack(columns)
 
     def values(self, scores: NDArray, table: pd.DataFrame) -> pd.DataFrame:
-        """``table``, with the inputs that ``scores`` stand for."""
-        unit, start = special.ndtr(scores).clip(EDGE, 1 - EDGE), len(self.laws)
-        found = {name: law.ppf(unit[:, k]) for k, (name, law) in enumerate(self.laws.items())}
+        """``table``, with the inputs that ``scores`` stand for. The highest indicator wins."""
+        probabilities = special.ndtr(scores).clip(SCORE_EDGE, 1 - SCORE_EDGE)
+        columns = {
+            name: law.ppf(probabilities[:, k]) for k, (name, law) in enumerate(self.laws.items())
+        }
+        start = len(self.laws)
         for name, levels in self.levels.items():
             chosen = scores[:, start : start + len(levels)].argmax(axis=1)
-            found[name], start = pd.Series(levels).to_numpy()[chosen], start + len(levels)
-        return table.assign(**found)
+            columns[name] = pd.Series(levels).to_numpy()[chosen]
+            start += len(levels)
+        return table.assign(**columns)
+
+
+def _indicators(column: pd.Series, levels: Sequence[Any]) -> NDArray:
+    return np.column_stack([column == level for level in levels]).astype(float)

@@ -13,7 +13,7 @@ from stratauq.forecast.distribution import PERCENTILES, Forecast
 from stratauq.forecast.figures import Exceedance
 from stratauq.inputs import is_text
 
-FALSE_ALARM = 0.02
+FALSE_ALARM = 0.02  # that runs which fail at random show a pattern, in any input
 MOSTLY = 0.8  # where this share of the runs fail, the forecast leaves the region out
 
 
@@ -33,7 +33,10 @@ class Pattern:
     def covers(self, table: pd.DataFrame) -> pd.Series:
         """Whether each row lies where runs fail."""
         column = table[self.name]
-        return column.isin(self.levels) if self.levels else (column > self.cut) == self.above
+        if self.levels:
+            return column.isin(self.levels)
+        beyond = column > self.cut
+        return beyond if self.above else ~beyond
 
     def __str__(self) -> str:
         if self.levels:
@@ -45,26 +48,37 @@ def failure_pattern(inputs: pd.DataFrame, failed: pd.Series) -> Pattern | None:
     """The one split of one input that best separates the failed runs, if it is beyond chance."""
     if not failed.any() or inputs.empty:
         return None
-    best, lowest = None, FALSE_ALARM / inputs.shape[1]
-    for name, column in inputs.items():
-        counts = failed.astype(int).groupby(column, observed=True).agg(["sum", "size", "mean"])
-        if is_text(column):
-            counts = counts.sort_values("mean")
-        for rising in (True,) if is_text(column) else (True, False):
-            beyond = counts.iloc[:: -1 if rising else 1].cumsum().iloc[:-1]
-            if beyond.empty:
-                continue
-            chances = stats.hypergeom.sf(
-                beyond["sum"] - 1, len(failed), failed.sum(), beyond["size"]
-            )
-            # Neighbouring cuts are nearly the same test, so they count as a few.
-            if (chance := chances.min() * 2 * np.log2(len(counts))) < lowest:
-                inside = beyond.index[: chances.argmin() + 1]
-                lowest, best = chance, Pattern(name, inside.tolist())
-                if not is_text(column):
-                    rest = counts.index.difference(inside)
-                    best = Pattern(name, [], (inside[-1] + rest[-1 if rising else 0]) / 2, rising)
-    return best and replace(best, rate=float(failed[best.covers(inputs)].mean()))
+    splits = [x for name, column in inputs.items() for x in _splits(name, column, failed)]
+    chance, best = min(splits, key=lambda split: split[0], default=(1.0, None))
+    if best is None or chance >= FALSE_ALARM / inputs.shape[1]:
+        return None
+    return replace(best, rate=float(failed[best.covers(inputs)].mean()))
+
+
+def _splits(name: str, column: pd.Series, failed: pd.Series) -> list[tuple[float, Pattern]]:
+    """The best set of levels, or the best cut from each end, with the chance of one as good."""
+    counts = failed.astype(int).groupby(column, observed=True).agg(["sum", "size", "mean"])
+    if len(counts) < 2:
+        return []
+    if is_text(column):
+        counts = counts.sort_values("mean").iloc[::-1]
+        chance, size = _best_cut(counts, failed)
+        return [(chance, Pattern(name, counts.index[:size].tolist()))]
+    splits = []
+    for above, ordered in ((True, counts.iloc[::-1]), (False, counts)):
+        chance, size = _best_cut(ordered, failed)
+        cut = (ordered.index[size - 1] + ordered.index[size]) / 2
+        splits.append((chance, Pattern(name, [], cut, above)))
+    return splits
+
+
+def _best_cut(counts: pd.DataFrame, failed: pd.Series) -> tuple[float, int]:
+    """By Fisher's exact test: its chance, and how many leading rows of ``counts`` it takes."""
+    inside = counts.cumsum().iloc[:-1]
+    chances = stats.hypergeom.sf(inside["sum"] - 1, len(failed), failed.sum(), inside["size"])
+    # Neighbouring cuts are nearly the same test, so they count as a few.
+    n_tests = 2 * np.log2(len(counts))
+    return chances.min() * n_tests, chances.argmin() + 1
 
 
 @dataclass(frozen=True)
@@ -73,6 +87,17 @@ class WorstCase:
 
     quantiles: NDArray
     exceedance: float | None
+
+    @classmethod
+    def of(
+        cls, forecasts: Sequence[Forecast], passing: Exceedance | None, below: float, above: float
+    ) -> "WorstCase":
+        """If failed runs lay ``below`` all the others, and ``above``, in these shares of all."""
+        finished = 1 - below - above
+        within = (np.array(PERCENTILES) - below) / finished
+        quantiles = np.array([np.quantile(x.draws, within.clip(0, 1)) for x in forecasts])
+        quantiles[:, (within <= 0) | (within >= 1)] = np.nan
+        return cls(quantiles, None if passing is None else finished * passing.probability + above)
 
 
 @dataclass(frozen=True)
@@ -98,13 +123,10 @@ class Failures:
         exceedance: Exceedance | None,
     ) -> "Failures | None":
         """None if every run is whole."""
+        if not runs:
+            return None
         cases = {}
-        for side, below in (("lowest", share), ("highest", 0.0)) if share else ():
-            within = (np.array(PERCENTILES) - below) / (1 - share)
-            quantiles = np.array([np.quantile(x.draws, within.clip(0, 1)) for x in forecasts])
-            quantiles[:, (within <= 0) | (within >= 1)] = np.nan
-            passing = (
-                None if exceedance is None else (1 - share) * exceedance.probability + share - below
-            )
-            cases[side] = WorstCase(quantiles, passing)
-        return cls(runs, share, pattern, cases) if runs else None
+        if share:
+            cases["lowest"] = WorstCase.of(forecasts, exceedance, below=share, above=0.0)
+            cases["highest"] = WorstCase.of(forecasts, exceedance, below=0.0, above=share)
+        return cls(runs, share, pattern, cases)

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stratauq.forecast.distribution import Forecast, plain_forecast
+from stratauq.forecast.regression import TINY
 
 # Half of the widest error bar, over the range from P10 to P90. A plain sample of a normal output
 # needs about 120 runs to be good, and 20 to be fair.
@@ -48,17 +49,16 @@ class Figures:
     @classmethod
     def of(cls, forecasts: Sequence[Forecast], exceedance: Exceedance | None = None) -> "Figures":
         """From the forecast at each time."""
-        value, low, high = np.array([x.quantiles().to_numpy() for x in forecasts]).transpose(
-            2, 0, 1
-        )
-        mean, variance = np.array([(x.mean, x.variance) for x in forecasts]).T
-        return cls(mean, variance, value, low, high, exceedance)
+        tables = np.array([x.quantiles().to_numpy() for x in forecasts])
+        quantiles, low, high = np.moveaxis(tables, -1, 0)
+        mean = np.array([x.mean for x in forecasts])
+        variance = np.array([x.variance for x in forecasts])
+        return cls(mean, variance, quantiles, low, high, exceedance)
 
     @property
     def looseness(self) -> NDArray:
         """Half of the widest bar at each time, over the range from P10 to P90."""
-        ranges, reach = np.ptp(self.quantiles, axis=1), (self.high - self.low).max(axis=1) / 2
-        return reach / np.maximum(ranges, NARROW * ranges.max() + 1e-300)
+        return (self.high - self.low).max(axis=1) / 2 / (self._ranges + TINY)
 
     @property
     def grades(self) -> list[str]:
@@ -67,10 +67,15 @@ class Figures:
 
     def gain_over(self, other: "Figures") -> float:
         """How many times more runs ``other`` would need for bars as narrow as these."""
-        ranges = np.ptp(other.quantiles, axis=1, keepdims=True)
-        scale = np.maximum(ranges, NARROW * ranges.max()) if ranges.any() else 1
+        scale = other._ranges[:, None] if other._ranges.any() else 1
         mine, theirs = (np.sum(((x.high - x.low) / scale) ** 2) for x in (self, other))
         return float(theirs / mine) if mine else 1.0
+
+    @property
+    def _ranges(self) -> NDArray:
+        """From P10 to P90 at each time: what a bar is judged against."""
+        ranges = np.ptp(self.quantiles, axis=1)
+        return np.maximum(ranges, NARROW * ranges.max())
 
 
 def plain_figures(actual: pd.DataFrame, threshold: float | None) -> Figures:
@@ -84,4 +89,6 @@ def plain_figures(actual: pd.DataFrame, threshold: float | None) -> Figures:
 
 def grade(looseness: float) -> str:
     """A word for how well a forecast is known."""
-    return "good" if looseness <= GOOD else "fair" if looseness <= FAIR else "weak"
+    if looseness <= GOOD:
+        return "good"
+    return "fair" if looseness <= FAIR else "weak"

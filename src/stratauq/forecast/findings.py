@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from stratauq.forecast.choices import Case, Option, Precision, Sweep
 from stratauq.forecast.distribution import Forecast
@@ -106,7 +106,7 @@ class Findings:
         """The share of the fitted runs that reach each time: the forecast describes those."""
         return self.actual.notna().mean().to_numpy()
 
-    def overall(self, q2: Any) -> float:
+    def overall(self, q2: ArrayLike) -> float:
         """Q2 over all times, each counted by its variance."""
         weights = np.where(np.isnan(q2), 0, self.actual.var())
         total = weights.sum()

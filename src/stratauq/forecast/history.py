@@ -1,4 +1,9 @@
-"""Condition forecasts on observations, from the runs that exist."""
+"""Condition forecasts on observations, from the runs that exist.
+
+``problem`` gathers the arrays, ``predictive`` makes a joint prior of the data and the outputs,
+``rehearsal`` chooses how to update it, ``assimilation`` does so, and ``posterior`` turns the draws
+into forecasts.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -8,26 +13,29 @@ import pandas as pd
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from stratauq.forecast import posterior
-from stratauq.forecast.assimilation import Joint, Update
+from stratauq.forecast.assimilation import Draws, Joint, Update
 from stratauq.forecast.coding import Coding
-from stratauq.forecast.distribution import PERCENTILES
-from stratauq.forecast.limits import piles
+from stratauq.forecast.marginals import input_quantiles, level_shares, observation_quantiles
 from stratauq.forecast.matches import Check
 from stratauq.forecast.observed import Observed
 from stratauq.forecast.population import SINGLE_POINTS, Population
-from stratauq.forecast.predictive import Predictive
-from stratauq.forecast.problem import Members, problem_of, usable_runs
+from stratauq.forecast.posterior import like_prior, with_bars
+from stratauq.forecast.predictive import Predictive, spanning_data
+from stratauq.forecast.problem import Members, Problem
 from stratauq.forecast.propagation import Ensemble
-from stratauq.forecast.rehearsal import SHARES, Rehearsal, rehearse
+from stratauq.forecast.regression import TINY
+from stratauq.forecast.rehearsal import NEAR_MEMBERS, NEAREST_MEMBERS, Rehearsal
+from stratauq.inputs import Categorical
 
 # Data that the prior cannot explain show that it is wrong somewhere. An even mixture with the prior
 # has two thirds of its range at least.
 MOST_TRUST_IN_CONFLICT = 0.5
-# The model errs more for data that lie far from its runs, so its errors scale with the surprise.
-STRETCH = (0.8, 2.5)
-DATA_DRAWS = 400
-DESIGN_POINTS, BEST_MEMBERS = 20, 200
+# The model errs more for data that lie far from its runs, so its errors are scaled by the surprise,
+# within these bounds.
+ERROR_SCALES = (0.8, 2.5)
+DATA_DRAWS = 400  # for the posterior's quantiles of each observation
+DESIGN_POINTS = 20
+BEST_MEMBERS = 200
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,21 @@ class Posterior:
     misfits: NDArray
     points: pd.DataFrame
 
+    @property
+    def inputs(self) -> pd.DataFrame:
+        """The draws of the inputs, which all the outputs share."""
+        return next(iter(self.ensembles.values())).inputs
+
+    def marginals(self, prior: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """``History.inputs`` and ``History.levels``, for the inputs that ``prior`` has draws of."""
+        laws = next(iter(self.ensembles.values())).fit.space.laws
+        levelled = [name for name in prior if isinstance(laws[name], Categorical)]
+        numeric = [name for name in prior if name not in levelled]
+        return (
+            input_quantiles(prior[numeric], self.inputs[numeric]),
+            level_shares(prior[levelled], self.inputs[levelled]),
+        )
+
 
 @threadpool_limits.wrap(limits=1)  # the matrices are small, and threads only wait for each other
 def condition(
@@ -76,90 +99,135 @@ def condition(
     members
         By default, points drawn from the input laws.
     """
-    fits, rng = {name: x.fit for name, x in priors.items()}, np.random.default_rng(seed)
-    first, rows = next(iter(priors.values())), usable_runs(list(fits.values()), observed)
-    members = members or Members(Population.of(first.fit, SINGLE_POINTS, seed).table)
-    simulated = observed.runs.loc[rows].to_numpy(float)
-    problem, table = problem_of(fits, observed, members, rows)
+    if members is None:
+        first = next(iter(priors.values()))
+        members = Members(Population.of(first.fit, SINGLE_POINTS, seed).table)
+    problem = Problem.of({name: x.fit for name, x in priors.items()}, observed, members)
     # A proxy's population may come near data that none of the few full runs does.
-    unexplained = observed.out_of_reach(simulated) & observed.out_of_reach(problem.spanning)
+    unexplained = observed.out_of_reach(problem.data)
+    unexplained &= observed.out_of_reach(spanning_data(problem))
     problem = replace(problem, observed=observed.doubting(unexplained))
+    believed = np.where(unexplained, np.median(problem.data, axis=0), observed.values)
+
     ways = [False] if problem.proxy is None else [True, False]
-    rehearsal = rehearse([Predictive.of(problem, follow_proxy) for follow_proxy in ways], seed)
-    model = rehearsal.trials.model
-    believed = np.where(unexplained, np.median(simulated, axis=0), observed.values)
+    rehearsal = Rehearsal.of([Predictive.of(problem, follow_proxy) for follow_proxy in ways], seed)
     surprise, conflict = rehearsal.surprise(believed)
-    trust = min(MOST_TRUST_IN_CONFLICT, surprise**-2) if conflict else 1.0
-    if unexplained.any():
-        trust = min(trust, MOST_TRUST_IN_CONFLICT) * float(1 - unexplained.mean())
+    trust = _trust(surprise, conflict, unexplained)
 
-    coding = Coding.of({x: law for x, law in first.fit.space.laws.items() if x in table})
-    joint, data = _with_everything(model, coding.scores(table)), model.summaries(believed)
-    update, count = Update.of(joint, rehearsal.caution), len(first.values)
-    update = replace(update, residuals=update.residuals * np.clip(surprise, *STRETCH))
-    # The full population has members to spare, and the inputs follow the data least linearly.
-    share = min(rehearsal.share, SHARES[1]) if len(table) >= SINGLE_POINTS else rehearsal.share
-    draws = update.draws(data, share, count, rng)
-    chosen = rng.permutation(max(count, len(table)))[:count] % len(table)
-    unmatched = joint.targets[chosen] + joint.target_errors[np.arange(count) % problem.fair.sum()]
-    trusted = rng.permutation(count) < trust * count
-    ends = np.cumsum([len(problem.owners), len(data)])
-    outputs, summaries, scores = np.split(
-        np.where(trusted[:, None], draws.values, unmatched), ends, axis=1
-    )
-    inputs = coding.values(scores, table.iloc[np.where(trusted, draws.members, chosen)])
-
-    doubt = _jackknife(rehearsal, data)
-    from_runs = update.residuals[:, : ends[0]].var(axis=0) / (outputs.var(axis=0) + 1e-300)
-    luck = from_runs.clip(max=1) / len(set(joint.groups)) + (len(table) > 1) / draws.effective
-    ensembles = {}
-    for k, (name, prior) in enumerate(priors.items()):
-        mine = np.flatnonzero(problem.owners == k)
-        values = posterior.in_step(prior, outputs[:, mine], unmatched[:, mine])
-        found = posterior.with_bars(prior, values, doubt[mine], luck[mine], rng)
-        ensembles[name] = replace(found, inputs=inputs)
-    close = update.draws(data, SHARES[-1], DESIGN_POINTS, rng)
-    best = np.argsort(update.distances(data), kind="stable")[:BEST_MEMBERS]
+    rng = np.random.default_rng(seed)
+    sampler = _Sampler.of(rehearsal, believed, surprise)
+    ensembles, data_draws = sampler.ensembles(priors, trust, rng)
+    best, best_data = sampler.likeliest_members()
+    table = observed.table.drop(columns="link", errors="ignore")
+    table = table.assign(**observation_quantiles(problem, data_draws), unexplained=unexplained)
     return Posterior(
         ensembles=ensembles,
         checks=dict(zip(priors, rehearsal.checks, strict=True)),
-        observations=_beside(observed, model, summaries).assign(unexplained=unexplained),
+        observations=table,
         surprise=surprise,
         conflict=conflict,
         trust=trust,
-        runs=pd.Series(observed.misfits(simulated), rows).sort_values(kind="stable"),
-        members=table.iloc[best],
-        misfits=observed.misfits(model.summaries.restored(joint.data[best])),
-        points=coding.values(close.values[:, ends[1] :], table.iloc[close.members]),
+        runs=pd.Series(observed.misfits(problem.data), problem.rows).sort_values(kind="stable"),
+        members=best,
+        misfits=observed.misfits(best_data),
+        points=sampler.design(rng),
     )
 
 
-def _with_everything(model: Predictive, scores: NDArray) -> Joint:
-    """The prior of all the runs. Its targets are the outputs, the summaries and the inputs."""
-    joint = model.joint(np.ones(len(model.problem.values), bool))
-    exact = np.zeros((len(joint.groups), scores.shape[1]))
-    return replace(
-        joint,
-        targets=np.hstack([joint.targets, joint.data, scores]),
-        target_errors=np.hstack([joint.target_errors, joint.data_errors, exact]),
-    )
+def _trust(surprise: float, conflict: bool, unexplained: NDArray) -> float:
+    """The posterior's share of a mixture with the prior."""
+    if not conflict and not unexplained.any():
+        return 1.0
+    trust = min(MOST_TRUST_IN_CONFLICT, surprise**-2) if conflict else MOST_TRUST_IN_CONFLICT
+    return trust * float(1 - unexplained.mean())
 
 
-def _jackknife(rehearsal: Rehearsal, data: NDArray) -> NDArray:
-    """The standard error of each output's posterior mean, from the updates that lack a fold."""
-    means = np.vstack([update.means(data[None]) for update in rehearsal.updates])
-    return np.sqrt((len(means) - 1) * means.var(axis=0))
+@dataclass(frozen=True)
+class _Sampler:
+    """The chosen update, from all the runs, on the summaries of the real ``data``.
 
+    Its targets are the outputs, then the summaries themselves, then the inputs' scores.
+    """
 
-def _beside(observed: Observed, model: Predictive, summaries: NDArray) -> pd.DataFrame:
-    """The observations, with the quantiles that the prior and the posterior give them."""
-    problem = model.problem
-    limits = piles(problem.data, problem.groups[:, None])
-    limits[0] = np.maximum(limits[0], np.where((problem.data >= 0).all(axis=0), 0, -np.inf))
-    after = model.summaries.restored(summaries[:DATA_DRAWS])
-    table = observed.table.drop(columns="link", errors="ignore")
-    for side, values in (("prior", problem.data[problem.fair]), ("posterior", after)):
-        quantiles = np.quantile(values, PERCENTILES, axis=0).clip(*limits)
-        names = [f"{side}_p{100 * p:.0f}" for p in PERCENTILES]
-        table = table.assign(**dict(zip(names, quantiles, strict=True)))
-    return table
+    rehearsal: Rehearsal
+    model: Predictive
+    coding: Coding
+    joint: Joint
+    update: Update
+    data: NDArray
+
+    @classmethod
+    def of(cls, rehearsal: Rehearsal, values: NDArray, surprise: float) -> "_Sampler":
+        model = rehearsal.trials.model
+        coding = Coding.of(model.problem.laws)
+        scores = coding.scores(model.problem.members)
+        joint = model.joint(np.ones(len(model.problem.rows), bool))
+        no_errors = np.zeros((len(joint.groups), scores.shape[1]))
+        joint = replace(
+            joint,
+            targets=np.hstack([joint.targets, joint.data, scores]),
+            target_errors=np.hstack([joint.target_errors, joint.data_errors, no_errors]),
+        )
+        update = Update.of(joint, rehearsal.ridge)
+        update = replace(update, residuals=update.residuals * np.clip(surprise, *ERROR_SCALES))
+        return cls(rehearsal, model, coding, joint, update, model.summaries(values))
+
+    def ensembles(
+        self, priors: Mapping[str, Ensemble], trust: float, rng: np.random.Generator
+    ) -> tuple[dict[str, Ensemble], NDArray]:
+        """Each output's draws, mixed with the prior's; and some such draws of the observations."""
+        problem = self.model.problem
+        count = len(next(iter(priors.values())).values)
+        share = self.rehearsal.share
+        if len(problem.members) >= SINGLE_POINTS:
+            # There are members to spare, and the inputs follow the data least linearly.
+            share = min(share, NEAR_MEMBERS)
+        after = self.update.draws(self.data, share, count, rng)
+        before = self._prior_draws(count, rng)
+        trusted = rng.permutation(count) < trust * count
+        mixed = np.where(trusted[:, None], after.values, before.values)
+        outputs, summaries, scores = self._split(mixed)
+        members = problem.members.iloc[np.where(trusted, after.members, before.members)]
+        inputs = self.coding.values(scores, members)
+
+        mean_errors = self.rehearsal.jackknife(self.data)
+        sampling = self._sampling_variance(outputs, after.effective)
+        ensembles = {}
+        for k, (name, prior) in enumerate(priors.items()):
+            own = np.flatnonzero(problem.owners == k)
+            values = like_prior(prior, outputs[:, own], before.values[:, own])
+            ensemble = with_bars(prior, values, mean_errors[own], sampling[own], rng)
+            ensembles[name] = replace(ensemble, inputs=inputs)
+        return ensembles, self.model.summaries.restored(summaries[:DATA_DRAWS])
+
+    def likeliest_members(self) -> tuple[pd.DataFrame, NDArray]:
+        """Best first, with the observations as predicted for them."""
+        best = np.argsort(self.update.distances(self.data), kind="stable")[:BEST_MEMBERS]
+        predicted = self.model.summaries.restored(self.joint.data[best])
+        return self.model.problem.members.iloc[best], predicted
+
+    def design(self, rng: np.random.Generator) -> pd.DataFrame:
+        """Posterior inputs, from the members nearest to the data."""
+        draws = self.update.draws(self.data, NEAREST_MEMBERS, DESIGN_POINTS, rng)
+        _, _, scores = self._split(draws.values)
+        return self.coding.values(scores, self.model.problem.members.iloc[draws.members])
+
+    def _prior_draws(self, count: int, rng: np.random.Generator) -> Draws:
+        """With no data: members at random, and the runs' errors in turn."""
+        targets, errors = self.joint.targets, self.joint.target_errors
+        members = rng.permutation(max(count, len(targets)))[:count] % len(targets)
+        values = targets[members] + errors[np.arange(count) % len(errors)]
+        return Draws(values, members, len(targets))
+
+    def _sampling_variance(self, outputs: NDArray, effective_members: float) -> NDArray:
+        """Of a probability, over p (1 - p): the runs and the members are both finite samples."""
+        residuals, _, _ = self._split(self.update.residuals)
+        share_from_runs = residuals.var(axis=0) / (outputs.var(axis=0) + TINY)
+        variance = share_from_runs.clip(max=1) / len(set(self.joint.groups))
+        if len(self.joint.targets) > 1:
+            variance += 1 / effective_members
+        return variance
+
+    def _split(self, targets: NDArray) -> list[NDArray]:
+        n_outputs = len(self.model.problem.owners)
+        return np.split(targets, [n_outputs, n_outputs + len(self.data)], axis=1)

@@ -9,21 +9,20 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
+from stratauq.forecast.adjustment import NORMAL_REACH, with_doubt, with_means, with_values
 from stratauq.forecast.choices import Difference, Sweep
-from stratauq.forecast.correction import LEVELS, quantile_rows
-from stratauq.forecast.distribution import PERCENTILES, Forecast, midpoints
+from stratauq.forecast.distribution import PERCENTILES, midpoints
 from stratauq.forecast.fitted import Fitted
 from stratauq.forecast.population import Population
 from stratauq.forecast.propagation import Ensemble, propagate
-from stratauq.forecast.resetting import Resetting
-from stratauq.forecast.tilt import Shift, Tilt, wavering
+from stratauq.forecast.proxy_trend import ProxyTrend
+from stratauq.forecast.regression import TINY
+from stratauq.forecast.shift import Shift, fold_sources
+from stratauq.forecast.tilt import Tilt
 
 Setting = Mapping[str, Any]
 
-SLIDES = np.linspace(-2.5, 2.5, 21)  # how far a distribution may slide along itself, in scores
-SCATTER_DOUBT = 0.3  # of the logarithm of the errors' size at one setting
 LEAST_SKILL = 0.05  # of Q2: a model with less would only add its own noise to a difference
-REPLICATES = 300
 
 
 @dataclass(frozen=True)
@@ -54,30 +53,33 @@ class Comparison:
     def difference(self, option: int, reference: int = 0) -> Difference:
         """The output at one setting minus that at another."""
         draws = self.paired[option] - self.paired[reference]
+        identity = np.eye(len(self.settings))
+        contrast = identity[option] - identity[reference]
+        unshared = self.tilt.unshared(self.settings.iloc[[option]], self.settings.iloc[[reference]])
         mean = draws.mean(axis=0)
-        weights = np.subtract(*np.eye(len(self.settings))[[option, reference]])
-        unshared = self.tilt.unshared(*(self.settings.iloc[[k]] for k in (option, reference)))
-        beside = self.luck * draws.var(axis=0) + self.narrowed * unshared**2 / 2
-        reach = np.hypot(self.shift.reach(weights), special.ndtri(0.95) * np.sqrt(beside))
-        hidden = np.hypot(self.shift.deviation(weights), unshared)
-        noise = np.random.default_rng(0).permutation(special.ndtri(midpoints(len(draws))))
-        draws = draws + noise[:, None] * hidden
-        chance = (1 + np.sign(draws).mean(axis=0)) / 2
+        variance = self.luck * draws.var(axis=0) + self.narrowed * unshared**2 / 2
+        reach = np.hypot(self.shift.reach(contrast), NORMAL_REACH * np.sqrt(variance))
+
+        # The one true reservoir also has the model's error, which the paired draws lack.
+        error = np.hypot(self.shift.deviation(contrast), unshared)
+        scores = np.random.default_rng(0).permutation(special.ndtri(midpoints(len(draws))))
+        draws = draws + scores[:, None] * error
+        chance_higher = (1 + np.sign(draws).mean(axis=0)) / 2
         quantiles = np.quantile(draws, PERCENTILES, axis=0).T
-        return Difference(mean, mean - reach, mean + reach, chance, quantiles)
+        return Difference(mean, mean - reach, mean + reach, chance_higher, quantiles)
 
     def sweep(self, name: str, time: Any = None) -> Sweep:
         """The forecast at the last time, across the settings of ``name``."""
-        finals, rows = [x.forecasts[-1] for x in self.ensembles], np.eye(len(self.settings))
         table = pd.DataFrame(
-            [np.quantile(x.draws, PERCENTILES) for x in finals],
-            pd.Index(self.settings[name], name=name),
-            ["p10", "p50", "p90"],
+            [np.quantile(x.forecasts[-1].draws, PERCENTILES) for x in self.ensembles],
+            index=pd.Index(self.settings[name], name=name),
+            columns=["p10", "p50", "p90"],
         )
-        means, variances = np.array([(x[:, -1].mean(), x[:, -1].var()) for x in self.paired]).T
-        reach = np.array([self.shift.reach(x)[-1] for x in rows])
-        unshared = self.narrowed[-1] * np.mean(self.tilt.errors[:, -1] ** 2)
-        reach = np.hypot(reach, special.ndtri(0.95) * np.sqrt(self.luck * variances + unshared))
+        finals = np.array([x[:, -1] for x in self.paired])
+        means = finals.mean(axis=1)
+        scatter = np.mean(self.tilt.errors[:, -1] ** 2)
+        variances = self.luck * finals.var(axis=1) + self.narrowed[-1] * scatter
+        reach = np.hypot(self.shift.reaches[:, -1], NORMAL_REACH * np.sqrt(variances))
         table = table.assign(mean=means, low=means - reach, high=means + reach)
 
         def alike(best: int) -> list[Any]:
@@ -104,36 +106,37 @@ def compare(
     posterior
         Draws that a history gave, each at its own setting. Each is then moved to the new ones.
     """
-    population, table = population or Population.of(fit, seed=seed), pd.DataFrame(settings)
-    guide = fit if np.any(fit.q2 > LEAST_SKILL) else _flat(fit)
-    tilt, resetting = (
-        Tilt.of(guide, list(table)),
-        Resetting.of(guide, population.table, list(table)),
-    )
-    tables = resetting.tables(population.table if posterior is None else posterior.inputs, settings)
-    shift = resetting.with_doubt(tilt.at(table), table).plus(0, wavering(guide, tables))
+    if population is None:
+        population = Population.of(fit, seed=seed)
+    model = fit if np.any(fit.q2 > LEAST_SKILL) else _flat(fit)
+    table = pd.DataFrame(settings)
+    tilt = Tilt.of(model, list(table))
+    shift = tilt.at(table)
 
-    def predicted(points: pd.DataFrame) -> NDArray:
-        return guide.predict(points).clip(*fit.limits)
+    points = population.table if posterior is None else posterior.inputs
+    tables = [points.assign(**setting) for setting in settings]
+    trend = ProxyTrend.of(model, population.table)
+    if trend is not None:
+        tables = trend.moved(points, tables)
+        of_trend = trend.shift(table)
+        shift = shift.plus(of_trend.sources, of_trend.mean)
+    shift = shift.plus(fold_sources(model, tables))
+    paired = [
+        model.predict(at).clip(*fit.limits) + correction
+        for at, correction in zip(tables, shift.mean, strict=True)
+    ]
 
-    ensembles, narrowed = [], np.zeros(fit.actual.shape[1])
     if posterior is None:
-        paired = [predicted(at) + error for at, error in zip(tables, shift.mean, strict=True)]
-        for setting, at, draws in zip(settings, tables, paired, strict=True):
-            found = propagate(fit, replace(population, table=at, settings=dict(setting)), seed)
-            ensembles.append(_slid(found, draws.mean(axis=0)))
+        ensembles = _from_prior(fit, population, settings, tables, paired, seed)
+        narrowed = np.zeros(fit.actual.shape[1])
     else:
-        own = predicted(posterior.inputs) + tilt.errors.mean(axis=0)
-        for at, error in zip(tables, shift.mean, strict=True):
-            ensembles.append(_changed(replace(posterior, inputs=at), predicted(at) + error - own))
+        as_run = model.predict(points).clip(*fit.limits) + tilt.errors.mean(axis=0)
+        ensembles = _from_posterior(posterior, tables, [x - as_run for x in paired])
         paired = [x.values for x in ensembles]
-        prior = np.nanvar(fit.actual, axis=0) + 1e-300
-        narrowed = (1 - ensembles[0].values.var(axis=0) / prior).clip(0, 1)
-    scatter, reaches = np.mean(tilt.errors**2, axis=0), map(shift.reach, np.eye(len(table)))
-    ensembles = [_widened(x, reach, scatter) for x, reach in zip(ensembles, reaches, strict=True)]
-    luck = 1 / len(population.table) if population.sampled or not population.finite else 0.0
-    if population.estimated or posterior is not None:  # the runs then shape the other inputs' laws
-        luck = 1 / len(set(fit.groups))
+        narrowed = (1 - paired[0].var(axis=0) / (np.nanvar(fit.actual, axis=0) + TINY)).clip(0, 1)
+    scatter = np.mean(tilt.errors**2, axis=0)
+    ensembles = [with_doubt(x, y, scatter) for x, y in zip(ensembles, shift.reaches, strict=True)]
+    luck = _luck(fit, population, posterior is not None)
     return Comparison(table, ensembles, paired, shift, tilt, luck, narrowed)
 
 
@@ -143,46 +146,36 @@ def _flat(fit: Fitted) -> Fitted:
     return replace(fit, held_out=plain.held_out, predict=plain.predict, folds=plain.folds, needs=[])
 
 
-def _slid(ensemble: Ensemble, means: NDArray) -> Ensemble:
-    """With these means. Each draw slides along the distribution, so that limits and gaps stay."""
-    scores, values = special.ndtri(LEVELS), np.empty_like(ensemble.values)
-    for time, (draws, mean) in enumerate(zip(ensemble.values.T, means, strict=True)):
-        own = special.ndtri(midpoints(len(draws)))
-        ordered = np.sort(draws)
-        reached = np.interp(scores + SLIDES[:, None], own, ordered).mean(axis=1)
-        reached += draws.mean() - reached[len(SLIDES) // 2]
-        slide = np.interp(mean, reached, SLIDES) if np.ptp(reached) else 0.0
-        values[np.argsort(draws, kind="stable"), time] = np.interp(own + slide, own, ordered)
-    return _changed(ensemble, values - ensemble.values)
+def _from_prior(
+    fit: Fitted,
+    population: Population,
+    settings: Sequence[Setting],
+    tables: Sequence[pd.DataFrame],
+    paired: Sequence[NDArray],
+    seed: int,
+) -> list[Ensemble]:
+    """The usual forecast at each setting, slid to the mean that the errors have corrected."""
+    ensembles = []
+    for setting, table, draws in zip(settings, tables, paired, strict=True):
+        ensemble = propagate(fit, replace(population, table=table, settings=dict(setting)), seed)
+        ensembles.append(with_means(ensemble, draws.mean(axis=0)))
+    return ensembles
 
 
-def _changed(ensemble: Ensemble, change: NDArray) -> Ensemble:
-    """With ``change`` added to the draws, and bars that move with the quantiles."""
-    values, forecasts = (ensemble.values + change).clip(*ensemble.fit.limits), []
-    moves = quantile_rows(values.T) - quantile_rows(ensemble.values.T)
-    for before, draws, move in zip(ensemble.forecasts, values.T, moves, strict=True):
-        rows = quantile_rows(before.draws[None] if before.replicates is None else before.replicates)
-        forecasts.append(Forecast(np.sort(draws), rows + move, before.runs))
-    return replace(ensemble, values=values, forecasts=forecasts)
+def _from_posterior(
+    posterior: Ensemble, tables: Sequence[pd.DataFrame], changes: Sequence[NDArray]
+) -> list[Ensemble]:
+    """Each draw, with the change that the model gives from its own setting to the new one."""
+    return [
+        with_values(replace(posterior, inputs=table), posterior.values + change)
+        for table, change in zip(tables, changes, strict=True)
+    ]
 
 
-def _widened(ensemble: Ensemble, reach: NDArray, scatter: NDArray) -> Ensemble:
-    """With the doubt about the setting's effect in the bars.
-
-    Its mean is known to within ``reach``. The errors, of variance ``scatter``, were pooled over all
-    settings, so at this one their part of the spread is in doubt too.
-    """
-    scores = special.ndtri(midpoints(REPLICATES))[:, None]
-    rng, forecasts = np.random.default_rng(0), []
-    shifts, stretches = rng.permutation(scores) / special.ndtri(0.95), rng.permutation(scores)
-    for time, found in enumerate(ensemble.forecasts):
-        assert found.replicates is not None
-        rows = found.replicates[(midpoints(REPLICATES) * len(found.replicates)).astype(int)]
-        limits = ensemble.fit.limits[:, time]
-        pooled = min(scatter[time] / (found.variance + 1e-300), 1)
-        factors = np.sqrt(1 - pooled + pooled * np.exp(2 * SCATTER_DOUBT * stretches))
-        moves = reach[time] * shifts + (factors - 1) * (rows - np.median(found.draws))
-        # A quantile deep in a plateau does not leave it for a small error.
-        rows = rows + moves * ((rows > limits[0]) & (rows < limits[1]))
-        forecasts.append(replace(found, replicates=np.sort(rows.clip(*limits))))
-    return replace(ensemble, forecasts=forecasts)
+def _luck(fit: Fitted, population: Population, has_history: bool) -> float:
+    """One over the size of the sample that stands for the other inputs' laws."""
+    if population.estimated or has_history:  # the runs then shape those laws
+        return 1 / len(set(fit.groups))
+    if population.finite and not population.sampled:  # the forecast is of these very points
+        return 0.0
+    return 1 / len(population.table)

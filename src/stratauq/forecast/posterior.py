@@ -1,4 +1,4 @@
-"""Posterior draws of an output as a forecast: in step with its prior, and with error bars."""
+"""Posterior draws of an output as a forecast: shaped like its prior, and with error bars."""
 
 from dataclasses import replace
 
@@ -8,66 +8,82 @@ from numpy.typing import NDArray
 from stratauq.forecast.correction import LEVELS, quantile_rows, shifted
 from stratauq.forecast.distribution import Forecast
 from stratauq.forecast.propagation import Ensemble
+from stratauq.forecast.regression import TINY
 
 FREEDOM = 8  # of the jackknife's variance, from ten folds
 
 
-def in_step(prior: Ensemble, values: NDArray, unmatched: NDArray) -> NDArray:
+def like_prior(prior: Ensemble, values: NDArray, unconditioned: NDArray) -> NDArray:
     """``values`` (draws, times), with the limits, the order in time and the shape of the prior.
 
-    ``unmatched`` is what the same model draws with no data. The runs corrected the prior, and as
-    much of that correction is kept as the data leave of the variance. So data that tell nothing
-    leave the prior as it was, with its plateaus and its gaps.
+    ``unconditioned`` is what the same model draws with no data. A quantile map takes those to the
+    prior, which the runs corrected, and as much of that map is kept as the data leave of the
+    variance. So data that tell nothing leave the prior as it was, with its plateaus and its gaps.
     """
-    left = (values.var(axis=0) / (unmatched.var(axis=0) + 1e-300)).clip(max=1)
-    knots, corrected = quantile_rows(unmatched.T), quantile_rows(prior.values.T)
-    limits, moved = prior.fit.limits, np.empty_like(values)
-    for time, (x, wanted) in enumerate(zip(knots, corrected, strict=True)):
+    variance_left = (values.var(axis=0) / (unconditioned.var(axis=0) + TINY)).clip(max=1)
+    limits = prior.fit.limits
+    mapped = np.empty_like(values)
+    quantiles = zip(quantile_rows(unconditioned.T), quantile_rows(prior.values.T), strict=True)
+    for time, (knots, wanted) in enumerate(quantiles):
         # A draw past a limit stays past it.
-        offsets = np.where(np.clip(x, *limits[:, time]) == wanted, 0, wanted - x)
-        moved[:, time] = values[:, time] + left[time] * np.interp(values[:, time], x, offsets)
+        offsets = np.where(knots.clip(*limits[:, time]) == wanted, 0, wanted - knots)
+        draws = values[:, time]
+        mapped[:, time] = draws + variance_left[time] * np.interp(draws, knots, offsets)
+
     steps = np.diff(prior.fit.actual, axis=1)
-    for sign in (1, -1):
-        if not np.any(sign * steps < 0):
-            moved = sign * np.sort(sign * moved, axis=1)
+    if not np.any(steps > 0):
+        mapped = np.sort(mapped, axis=1)[:, ::-1]
+    elif not np.any(steps < 0):
+        mapped = np.sort(mapped, axis=1)
     # A volume that the prior never makes negative stays so, although no runs pile up on zero.
     least, most = prior.values.min(axis=0), prior.values.max(axis=0)
-    moved = moved.clip(np.where(least >= 0, 0, -np.inf), np.where(most <= 0, 0, np.inf))
-    return np.where(least == most, least, moved.clip(*limits))
+    mapped = mapped.clip(np.where(least >= 0, 0, -np.inf), np.where(most <= 0, 0, np.inf))
+    return np.where(least == most, least, mapped.clip(*limits))
 
 
 def with_bars(
-    prior: Ensemble, values: NDArray, doubt: NDArray, luck: NDArray, rng: np.random.Generator
+    prior: Ensemble,
+    values: NDArray,
+    mean_errors: NDArray,
+    sampling: NDArray,
+    rng: np.random.Generator,
 ) -> Ensemble:
     """The ``prior`` with these ``values`` (draws, times).
 
-    At each time, ``doubt`` is the standard error of their mean, and ``luck`` the variance of a
-    probability, over p (1 - p). The prior's own bars count as far as the data leave it unchanged.
+    At each time, ``mean_errors`` has the standard error of their mean, and ``sampling`` the
+    variance of a probability, over p (1 - p). The prior's own bars count as far as the data leave
+    its variance, and those two for the rest.
     """
     count = max((len(x.replicates) for x in prior.forecasts if x.replicates is not None), default=1)
-    shifts, seed = rng.standard_t(FREEDOM, (count, 1)), rng.integers(2**31)
+    # The same random numbers at every time, so that bands are smooth.
+    shifts = rng.standard_t(FREEDOM, (count, 1))
+    seed = rng.integers(2**31)
     forecasts = []
-    for before, draws, error, variance, limits in zip(
-        prior.forecasts, values.T, doubt, luck, prior.fit.limits.T, strict=True
-    ):
+    for time, before in enumerate(prior.forecasts):
         if before.replicates is None or not before.variance:
             forecasts.append(before)
             continue
+        draws, limits = values[:, time], prior.fit.limits[:, time]
         left = min(draws.var() / before.variance, 1)
         rows = np.repeat(quantile_rows(draws[None]), count, axis=0)
-        rows = shifted(rows, (1 - left) * variance, np.random.default_rng(seed))
-        own = quantile_rows(before.replicates) - np.quantile(before.draws, LEVELS)
-        rows += left * own + np.sqrt(1 - left) * error * shifts * ~np.isin(rows, limits)
+        rows = shifted(rows, (1 - left) * sampling[time], np.random.default_rng(seed))
+        of_mean = np.where(np.isin(rows, limits), 0, np.sqrt(1 - left) * mean_errors[time] * shifts)
+        rows += left * _quantile_errors(before) + of_mean
         forecasts.append(Forecast(np.sort(draws), np.sort(rows.clip(*limits)), before.runs))
     return replace(prior, values=values, forecasts=forecasts)
 
 
 def peak_of(ensemble: Ensemble) -> Forecast:
     """The highest value of each draw, with the bars of the time that is most often highest."""
-    peaks, fit = np.sort(ensemble.values.max(axis=1)), ensemble.fit
-    usual = ensemble.forecasts[np.bincount(ensemble.values.argmax(axis=1)).argmax()]
-    runs = fit.actual[fit.fair].max(axis=1)
-    rows = np.quantile(peaks, LEVELS)[None]
-    if usual.replicates is not None:
-        rows = np.sort(rows + quantile_rows(usual.replicates) - np.quantile(usual.draws, LEVELS))
-    return Forecast(peaks, rows, runs[np.isfinite(runs)])
+    peaks = np.sort(ensemble.values.max(axis=1))
+    usual_time = np.bincount(ensemble.values.argmax(axis=1)).argmax()
+    replicates = np.quantile(peaks, LEVELS) + _quantile_errors(ensemble.forecasts[usual_time])
+    runs = ensemble.fit.actual[ensemble.fit.fair].max(axis=1)
+    return Forecast(peaks, np.sort(replicates), runs[np.isfinite(runs)])
+
+
+def _quantile_errors(forecast: Forecast) -> NDArray:
+    """How far each replicate lies from the forecast: (replicates, LEVELS)."""
+    if forecast.replicates is None:
+        return np.zeros((1, len(LEVELS)))
+    return quantile_rows(forecast.replicates) - np.quantile(forecast.draws, LEVELS)

@@ -10,13 +10,15 @@ from scipy import optimize
 from stratauq.forecast.choices import Precision
 from stratauq.forecast.distribution import PERCENTILES, Forecast
 from stratauq.forecast.figures import Figures
+from stratauq.forecast.fitted import N_FOLDS, Fitted
 from stratauq.forecast.population import Population
 from stratauq.forecast.propagation import Ensemble
 
 LEARNING_POINTS = 256
-# Twice the runs are 3.1 steps from four fifths of them to all. One step is seldom seen to remove
-# more than this share of the squared error without luck.
-STEPS, MOST_LEARNED = np.log(2) / np.log(5 / 4), 0.3
+# A step takes the folds' runs to all the runs. This many steps double them.
+STEPS = np.log(2) / np.log(N_FOLDS / (N_FOLDS - 1))
+MOST_LEARNED = 0.3  # of the squared error: one step is seldom seen to remove more without luck
+TIE_BREAK = 1e-3  # the cost of missing a quantile by the runs' whole range
 
 
 def precision(
@@ -28,23 +30,33 @@ def precision(
     go on falling as it did from the folds to the whole. Neither shrinks the luck of a proxy's
     population, and laws taken from the runs improve only as the root.
     """
-    fit, time = ensemble.fit, int(np.ptp(figures.quantiles, axis=1).argmax())
-    now, runs = (figures.high - figures.low)[time] / 2, len(fit.actual)
-    left, floor = 0.5, np.zeros(len(now))
+    fit = ensemble.fit
+    runs = len(fit.actual)
+    ranges = np.ptp(figures.quantiles, axis=1)
+    time = int(ranges.argmax())
+    now = (figures.high - figures.low)[time] / 2
+    variance_left = 1 / 2
     if ensemble.skilled[time] and not population.estimated:
-        points = population.table[:LEARNING_POINTS]
-        whole = fit.predict(points)[:, time]
-        learned = np.mean([(fold(points)[:, time] - whole) ** 2 for fold in fit.folds])
-        error = np.nanmean((fit.actual - fit.held_out.clip(*fit.limits))[:, time] ** 2)
-        # What an added fold changes in a noisy fit is mostly noise.
-        smooth = 1 - np.nan_to_num(fit.unexplained[time]) ** 0.5
-        left *= (1 - smooth * min(learned / (error or np.inf), MOST_LEARNED)) ** STEPS
+        variance_left *= (1 - _learned(fit, population.table[:LEARNING_POINTS], time)) ** STEPS
+    floor = np.zeros(len(now))
     if population.sampled:
         luck = (plain.high - plain.low)[time] / 2 * np.sqrt(runs / len(population.table))
         floor = np.minimum(luck, now)
-    doubled = np.sqrt(floor**2 + left * (now**2 - floor**2))
+    doubled = np.sqrt(floor**2 + variance_left * (now**2 - floor**2))
     label = fit.times[time] if fit.times else None
-    return Precision(runs, label, float(np.ptp(figures.quantiles[time])), now, doubled)
+    return Precision(runs, label, float(ranges[time]), now, doubled)
+
+
+def _learned(fit: Fitted, points: pd.DataFrame, time: int) -> float:
+    """The share of the squared error that the step from the folds to all the runs removed."""
+    error = np.nanmean((fit.actual - fit.held_out.clip(*fit.limits))[:, time] ** 2)
+    if not error:
+        return 0.0
+    predicted = fit.predict(points)[:, time]
+    change = np.mean([(fold(points)[:, time] - predicted) ** 2 for fold in fit.folds])
+    # What an added fold changes in a noisy fit is mostly noise.
+    smoothness = 1 - np.sqrt(np.nan_to_num(fit.unexplained[time]))
+    return smoothness * min(change / error, MOST_LEARNED)
 
 
 def nearest_runs(
@@ -59,24 +71,24 @@ def nearest_runs(
     handicap
         Is added to each run's mean squared distance in probability.
     """
-    below, upto = (
-        np.column_stack([_share(forecasts[x], values[x], side) for x in values])
-        for side in ("left", "right")
-    )
-    # A run on a plateau stands for every probability that the plateau spans.
-    places = np.clip(np.array(PERCENTILES)[:, None, None], below, upto)
+    places = np.dstack([_places(forecasts[name], column) for name, column in values.items()])
     costs = np.mean((places - np.array(PERCENTILES)[:, None, None]) ** 2, axis=2)
     # Beyond the forecast's ends all runs have one probability, and the nearest is the best.
     for name, column in values.items():
-        aims = np.quantile(forecasts[name].draws, PERCENTILES)[:, None]
-        costs += 1e-3 * np.abs(column.to_numpy() - aims) / (np.ptp(column) or 1)
-    costs += 0 if handicap is None else handicap[values.index].to_numpy()
-    pairs = zip(*optimize.linear_sum_assignment(costs), strict=True)
+        if np.ptp(column):
+            quantiles = np.quantile(forecasts[name].draws, PERCENTILES)[:, None]
+            costs += TIE_BREAK * np.abs(column.to_numpy() - quantiles) / np.ptp(column)
+    if handicap is not None:
+        costs += handicap[values.index].to_numpy()
     return {
         PERCENTILES[k]: pd.Series(places[k, run], values.columns, name=values.index[run])
-        for k, run in pairs
+        for k, run in zip(*optimize.linear_sum_assignment(costs), strict=True)
     }
 
 
-def _share(forecast: Forecast, values: pd.Series, side: str) -> NDArray:
-    return np.sort(forecast.draws).searchsorted(values, side) / len(forecast.draws)  # type: ignore[call-overload]
+def _places(forecast: Forecast, values: pd.Series) -> NDArray:
+    """Shape (P10 P50 P90, runs): each run's probability. On a plateau it takes the nearest one."""
+    draws = np.sort(forecast.draws)
+    below = draws.searchsorted(values.to_numpy(), "left") / len(draws)
+    up_to = draws.searchsorted(values.to_numpy(), "right") / len(draws)
+    return np.clip(np.array(PERCENTILES)[:, None], below, up_to)

@@ -9,30 +9,22 @@ import pandas as pd
 
 from stratauq import forecast
 from stratauq.errors import some
-from stratauq.forecast import (
-    MOST_LEVELS,
-    PERCENTILES,
-    History,
-    Members,
-    Observed,
-    Population,
-    Posterior,
-)
-from stratauq.inputs import Categorical, is_text
-from stratauq.runs import Runs, Table, read_observations, simulated_observations
-from stratauq.study.designs import DESIGN, SUGGESTED
+from stratauq.forecast import History, Members, Observed, Population, Posterior
+from stratauq.inputs import is_text
+from stratauq.runs import DESIGN, SUGGESTED, Runs, Table, read_observations, simulated_observations
 from stratauq.study.fitting import Prior, Study
 from stratauq.study.laws import realization_sets
 from stratauq.study.sections import read_study
 
-BEST_SHOWN, DESIGN_POINTS = 10, 20
+BEST_SHOWN = 10  # runs, or realizations
 CONSTANT_ERROR = 0.01  # of the runs' range: a declared constant is observed as closely as this
 
 
 def observed_in(runs: Runs, observed: Table) -> tuple[Observed, list[str]]:
     """The observations beside what the runs and the proxy give for them, and notes on them."""
     table = read_observations(observed)
-    found, notes = simulated_observations(table, runs), list(table.attrs["notes"])
+    found = simulated_observations(table, runs)
+    notes = list(table.attrs["notes"])
     lacking = found.runs.isna().any(axis=1) & found.runs.notna().any(axis=1)
     if lacking.any():
         left = some(runs.labels[lacking.index[lacking]])
@@ -47,62 +39,62 @@ def matched(
     runs, first = study.runs, next(iter(priors.values()))
     if not study.has_population:
         observed = replace(observed, proxy=None)
-    members = _members(study, priors, observed.proxy is not None)
-    ensembles = {name: prior.ensemble for name, prior in priors.items()}
-    found = forecast.condition(
-        ensembles, _with_constants(observed, runs), members, study.settings["seed"]
-    )
-    laws = {x: law for x, law in first.ensemble.fit.space.laws.items() if x in runs.inputs}
-    names = [name for name in runs.inputs if name in laws and name in members.table]
-    before, after = members.table[names], next(iter(found.ensembles.values())).inputs[names]
-    levelled = [name for name in names if isinstance(laws[name], Categorical)]
-    best = found.runs[:BEST_SHOWN]
-    folders = None if runs.folders is None else runs.folders[best.index]
-    return found, History(
-        observations=found.observations[: len(observed.table)],
-        surprise=found.surprise,
-        conflict=found.conflict,
-        trust=found.trust,
-        best_runs=pd.DataFrame(
-            {"run": runs.labels[best.index], "misfit": best, "folder": folders}
-        ).reset_index(drop=True),
-        best_realizations=_best_realizations(runs, found),
-        inputs=_quantiles(before.drop(columns=levelled), after.drop(columns=levelled)),
-        levels=_shares(before[levelled], after[levelled]),
-        prior_draws=before.reset_index(drop=True),
-        posterior_draws=after.reset_index(drop=True),
-        design=_design(
-            study, first, found, finite=bool(members.proxies) or observed.proxy is not None
-        ),
-    )
-
-
-def _members(study: Study, priors: Mapping[str, Prior], data_have_proxy: bool) -> Members:
-    """A proxy's population if there is one, and else points from the laws."""
-    runs, first = study.runs, next(iter(priors.values()))
-    proxies = {
-        name: proxy[prior.actual.columns]
-        for name, prior in priors.items()
-        if (proxy := runs.outputs[name].proxy) is not None and study.has_population
-    }
-    # A proxy that is of no use to any output, and that the data lack, would only thin the points.
-    proxies = (
-        proxies if data_have_proxy or any(x.worth and x.worth.used for x in priors.values()) else {}
-    )
-    if runs.population is not None and (proxies or data_have_proxy):
-        table = runs.population[study.sampled]
-        for prior in priors.values():  # with the proxy's columns, which a fit may read
-            table = table.join(prior.population.table.filter(regex="^proxy:"))
-        points = Population(table)
-    elif study.inputs.columns.empty:
-        points = Population(pd.DataFrame(index=[0]))
-    else:
-        fit = next((x.ensemble.fit for x in priors.values() if not x.population.sampled), None)
-        points = Population.of(
-            fit or first.ensemble.fit, forecast.SINGLE_POINTS, study.settings["seed"]
-        )
+    proxies = _output_proxies(study, priors, data_have_proxy=observed.proxy is not None)
+    has_proxy = bool(proxies) or observed.proxy is not None
+    points = _proxy_points(study, priors) if has_proxy else _drawn_points(study, priors)
     ids = None if runs.realizations is None else runs.realizations.rename(runs.realization)
-    return Members(points.without(first.failing).table, proxies, study.coordinates, ids)
+    members = Members(points.without(first.failing).table, proxies, study.coordinates, ids)
+    ensembles = {name: prior.ensemble for name, prior in priors.items()}
+    seed = study.settings["seed"]
+    posterior = forecast.condition(ensembles, _with_constants(observed, runs), members, seed)
+
+    laws = first.ensemble.fit.space.laws
+    names = [name for name in runs.inputs if name in laws and name in members.table]
+    inputs, levels = posterior.marginals(members.table[names])
+    design = _rows_to_run(runs, posterior) if has_proxy else _points_to_run(study, first, posterior)
+    design = design.drop_duplicates().head(len(posterior.points)).reset_index(drop=True)
+    return posterior, History(
+        observations=posterior.observations[: len(observed.table)],
+        surprise=posterior.surprise,
+        conflict=posterior.conflict,
+        trust=posterior.trust,
+        best_runs=_best_runs(runs, posterior),
+        best_realizations=_best_realizations(runs, posterior),
+        inputs=inputs,
+        levels=levels,
+        prior_draws=members.table[names].reset_index(drop=True),
+        posterior_draws=posterior.inputs[names].reset_index(drop=True),
+        design=design.assign(**{DESIGN: SUGGESTED}),
+    )
+
+
+def _output_proxies(
+    study: Study, priors: Mapping[str, Prior], data_have_proxy: bool
+) -> dict[str, pd.DataFrame]:
+    """A proxy that helps no output, and that the data lack, would only thin the points."""
+    useful = data_have_proxy or any(x.worth and x.worth.used for x in priors.values())
+    if not (useful and study.has_population):
+        return {}
+    proxies = {name: study.runs.outputs[name].proxy for name in priors}
+    return {name: x[priors[name].actual.columns] for name, x in proxies.items() if x is not None}
+
+
+def _proxy_points(study: Study, priors: Mapping[str, Prior]) -> Population:
+    """The proxy's population, with its columns that a fit may read."""
+    assert study.runs.population is not None
+    table = study.runs.population[study.sampled]
+    for prior in priors.values():
+        table = table.join(prior.population.table.filter(regex="^proxy:"))
+    return Population(table)
+
+
+def _drawn_points(study: Study, priors: Mapping[str, Prior]) -> Population:
+    """From the laws of a fit that reads no proxy, if there is one. With no inputs, one point."""
+    if study.inputs.columns.empty:
+        return Population(pd.DataFrame(index=[0]))
+    plain = [x for x in priors.values() if not x.population.sampled]
+    fit = (plain or list(priors.values()))[0].ensemble.fit
+    return Population.of(fit, forecast.SINGLE_POINTS, study.settings["seed"])
 
 
 def _with_constants(observed: Observed, runs: Runs) -> Observed:
@@ -110,7 +102,8 @@ def _with_constants(observed: Observed, runs: Runs) -> Observed:
     names = [name for name in runs.fixed if not is_text(runs.inputs[name])]
     if not names:
         return observed
-    known, values = runs.inputs[names].astype(float), [runs.fixed[name] for name in names]
+    known = runs.inputs[names].astype(float)
+    values = [runs.fixed[name] for name in names]
     errors = CONSTANT_ERROR * np.ptp(known.to_numpy(), axis=0)
     rows = pd.DataFrame({"name": names, "value": values, "error": errors, "link": 0.0})
     proxy = observed.proxy
@@ -120,56 +113,44 @@ def _with_constants(observed: Observed, runs: Runs) -> Observed:
     return Observed(table, pd.concat([observed.runs, known], axis=1), proxy)
 
 
-def _best_realizations(runs: Runs, found: Posterior) -> pd.DataFrame | None:
+def _best_runs(runs: Runs, posterior: Posterior) -> pd.DataFrame:
+    best = posterior.runs[:BEST_SHOWN]
+    folders = None if runs.folders is None else runs.folders[best.index]
+    table = pd.DataFrame({"run": runs.labels[best.index], "misfit": best, "folder": folders})
+    return table.reset_index(drop=True)
+
+
+def _best_realizations(runs: Runs, posterior: Posterior) -> pd.DataFrame | None:
     """Each by its best run or, if it has none, by the best prediction for it."""
     if runs.realizations is None:
         return None
-    tables = [pd.DataFrame({"realization": runs.realizations, "misfit": found.runs})]
-    if runs.realization in found.members:
-        ids = found.members[runs.realization]
-        others = pd.DataFrame({"realization": ids, "misfit": found.misfits})
-        tables.append(others[~ids.isin(runs.realizations)])
-    table = pd.concat([x.assign(simulated=x is tables[0]) for x in tables], ignore_index=True)
+    table = pd.DataFrame(
+        {"realization": runs.realizations, "misfit": posterior.runs, "simulated": True}
+    )
+    if runs.realization in posterior.members:
+        ids = posterior.members[runs.realization]
+        others = pd.DataFrame({"realization": ids, "misfit": posterior.misfits, "simulated": False})
+        table = pd.concat([table, others[~ids.isin(runs.realizations)]], ignore_index=True)
     table = table.dropna().sort_values("misfit", kind="stable").drop_duplicates("realization")
     return table.head(BEST_SHOWN).reset_index(drop=True)
 
 
-def _quantiles(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
-    table = pd.DataFrame(
-        {
-            f"{side}_p{100 * p:.0f}": draws.astype(float).quantile(p)
-            for side, draws in (("prior", before), ("posterior", after))
-            for p in PERCENTILES
-        }
-    )
-    ranges = [table[f"{side}_p90"] - table[f"{side}_p10"] for side in ("posterior", "prior")]
-    return table.assign(width=ranges[0] / ranges[1].replace(0, np.nan)).rename_axis("input")
+def _rows_to_run(runs: Runs, posterior: Posterior) -> pd.DataFrame:
+    """The likeliest rows of a proxy's population that have no full run."""
+    table = posterior.members.drop(index=runs.inputs.index, errors="ignore")
+    return table.loc[:, ~table.columns.astype(str).str.startswith("proxy:")]
 
 
-def _shares(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
-    rows = [
-        (name, level, float((before[name] == level).mean()), float((after[name] == level).mean()))
-        for name in before
-        if before[name].nunique() <= MOST_LEVELS
-        for level in sorted(before[name].unique().tolist(), key=str)
-    ]
-    return pd.DataFrame(rows, columns=["input", "level", "prior", "posterior"])
-
-
-def _design(study: Study, first: Prior, found: Posterior, finite: bool) -> pd.DataFrame:
-    """Posterior points, or the likeliest rows of a proxy's population that were not yet run."""
+def _points_to_run(study: Study, first: Prior, posterior: Posterior) -> pd.DataFrame:
+    """Posterior points, with every column that a run of the study needs."""
+    if first.model is None or first.model.proxy:
+        return pd.DataFrame()
     runs, path = study.runs, study.settings.get("inputs")
-    if finite:
-        table = found.members.drop(index=runs.inputs.index, errors="ignore")
-        table = table.loc[:, ~table.columns.astype(str).str.startswith("proxy:")]
-    elif first.model is None or first.model.proxy:
-        table = pd.DataFrame()
-    else:
-        table = first.model.features_.completed(found.points).assign(**runs.fixed)
-        table = table.assign(**found.points.filter(runs.laws or ()))
-        sets = realization_sets(read_study(path)) if isinstance(path, str | Path) else []
-        if runs.realizations is not None and runs.realization in set(sets) - set(table):
-            best = runs.realizations[found.runs.index].unique()[:BEST_SHOWN]
-            table[runs.realization] = np.resize(best, len(table))
-    table = table.drop_duplicates().head(DESIGN_POINTS).reset_index(drop=True)
-    return table.assign(**{DESIGN: SUGGESTED})
+    table = first.model.features_.completed(posterior.points).assign(**runs.fixed)
+    table = table.assign(**posterior.points.filter(runs.laws or ()))
+    sets = realization_sets(read_study(path)) if isinstance(path, str | Path) else []
+    # A realization that is no input of the fit takes, in turn, those of the best runs.
+    if runs.realizations is not None and runs.realization in set(sets) - set(table):
+        best = runs.realizations[posterior.runs.index].unique()[:BEST_SHOWN]
+        table[runs.realization] = np.resize(best, len(table))
+    return table
