@@ -4,7 +4,6 @@ Where the file settles what a column or a row means, nothing is asked. Where it 
 forecast depends on it, ``read`` raises an ``AmbiguityError`` whose answers go on.
 """
 
-from stratauq.formats import MARKERS
 from stratauq.runs.confirmation import with_study_file
 from stratauq.runs.groups import copies, shared_realizations
 from stratauq.runs.keys import matching_keys
@@ -21,7 +20,6 @@ from stratauq.runs.table import MIN_RUNS, Runs, counted_as_fair
 __all__ = [
     "CHOSEN",
     "DESIGN",
-    "MARKERS",
     "MIN_RUNS",
     "SAMPLE",
     "SUGGESTED",
