@@ -7,6 +7,7 @@ import pytest
 from stratauq.cases import beyond, channels, co2, waterflood
 from stratauq.cases.channel_forecasts import METHODS, VARIANTS, Contest
 from stratauq.cases.runs import data_dir
+from stratauq.errors import InputError
 from stratauq.fields import channel_image
 
 PHYSICS = waterflood.Physics()
@@ -44,3 +45,9 @@ def test_every_rival_finds_the_quantiles_of_a_plain_case(method):
     table = table.assign(build_up_bar=linear, proxy=linear, proxy_early=0, proxy_middle=0)
     contest = Contest.of(table, list(channels.PARAMETERS), np.zeros((400, 0)))
     assert contest.trial(method, 150, 0)["error"] < (0.12 if "rough" in method else 0.05)
+
+
+def test_a_misspelt_rival_is_not_taken_for_another():
+    contest = Contest.of(channels.runs().head(20), list(channels.PARAMETERS), np.zeros((20, 0)))
+    with pytest.raises(InputError, match="Did you mean 'Random forest'"):
+        contest.trial("Random forests", 15, 0)

@@ -24,7 +24,8 @@ def ishigami(X: ArrayLike, a: float = 7.0, b: float = 0.1) -> NDArray:
 
 def ishigami_statistics(a: float = 7.0, b: float = 0.1) -> tuple[float, float, pd.DataFrame]:
     """The exact mean, variance, and first-order and total Sobol indices."""
-    of_x1, of_x2 = (1 + b * np.pi**4 / 5) ** 2 / 2, a**2 / 8
+    of_x1 = (1 + b * np.pi**4 / 5) ** 2 / 2
+    of_x2 = a**2 / 8
     of_x1_and_x3 = 8 * b**2 * np.pi**8 / 225
     variance = of_x1 + of_x2 + of_x1_and_x3
     parts = {"first": [of_x1, of_x2, 0], "total": [of_x1 + of_x1_and_x3, of_x2, of_x1_and_x3]}
@@ -52,7 +53,11 @@ def large_repeats(n_repeats: int) -> int:
 def verdicts(function: str, few: Comparison, many: Comparison, as_in_paper: bool) -> list[Verdict]:
     """The claims that the paper makes of "Ishigami" or of "Ackley", at few runs and at many."""
     setup: Setup = "the paper's" if as_in_paper else "assumed parameters"
-    source = f"{function} section, on Fig. {1 if function == 'Ishigami' else 2}"
+    if function == "Ishigami":
+        figure, when, ranges = 1, "With many runs", [STATED, FURTHER]
+    else:  # the paper finds the solvers alike only for a high number of terms
+        figure, when, ranges = 2, "With many runs and terms", [FURTHER]
+    source = f"{function} section, on Fig. {figure}"
     found = [
         solver_verdict(
             f"With few runs, Rank-PCE beats {rival}",
@@ -64,8 +69,6 @@ def verdicts(function: str, few: Comparison, many: Comparison, as_in_paper: bool
         )
         for rival in (OMP, LARS)
     ]
-    # Of Ackley, the paper says this only for a high number of terms.
-    when, ranges = ("", [STATED, FURTHER]) if function == "Ishigami" else (" and terms", [FURTHER])
-    claim = f"With many runs{when}, the three solvers are alike"
+    claim = f"{when}, the three solvers are alike"
     test = between(many, (RANK, OMP), (RANK, LARS))
     return [*found, solver_verdict(claim, f"{source}(b)", setup, "alike", test, many, ranges)]

@@ -18,6 +18,8 @@ Sampler = Callable[[int, int, np.random.Generator], tuple[NDArray, NDArray]]
 HALVES = ("tuning", "reported")
 TRUTH_RUNS = 400_000
 TIMES = np.arange(1, 7)
+GROUP_RUNS = 4
+CORRELATION = 0.7  # of the first two inputs' normal scores, where they are correlated
 
 
 def _random(n: int, n_inputs: int, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
@@ -26,7 +28,7 @@ def _random(n: int, n_inputs: int, rng: np.random.Generator) -> tuple[NDArray, N
 
 def _correlated(n: int, n_inputs: int, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
     z = rng.standard_normal((n_inputs, n))
-    z[1] = 0.7 * z[0] + np.sqrt(1 - 0.7**2) * z[1]
+    z[1] = CORRELATION * z[0] + np.sqrt(1 - CORRELATION**2) * z[1]
     return special.ndtr(z), rng.standard_normal(n)
 
 
@@ -39,9 +41,6 @@ def _curved(n: int, n_inputs: int, rng: np.random.Generator) -> tuple[NDArray, N
 def _grouped(n: int, n_inputs: int, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
     """Each ``GROUP_RUNS`` runs share a geology, whose effect is the noise."""
     return rng.random((n_inputs, n)), rng.standard_normal(n)[np.arange(n) // GROUP_RUNS]
-
-
-GROUP_RUNS = 4
 
 
 @dataclass(frozen=True)
@@ -72,9 +71,10 @@ class Family:
             shape = (len(self.levels),) * self.n_inputs
             cells = rng.choice(np.prod(shape), n, replace=False)
             x = np.array(self.levels)[np.array(np.unravel_index(cells, shape))]
-        table, y = pd.DataFrame(x.T, columns=self.names), self.formula(x, noise)
+        table = pd.DataFrame(x.T, columns=self.names)
         if self.sampler is _grouped:
             table.insert(0, "realization", np.arange(n) // GROUP_RUNS)
+        y = self.formula(x, noise)
         outputs = {"y": y} if y.ndim == 1 else {f"y@{t}": y[k] for k, t in enumerate(TIMES)}
         return table.assign(**outputs)
 

@@ -13,34 +13,37 @@ from numpy.typing import NDArray
 
 from stratauq.cases.awkward import FAMILIES, HALVES
 from stratauq.cases.runs import data_dir
-from stratauq.forecast import PERCENTILES, plain_forecast
+from stratauq.forecast import PERCENTILES, Findings, plain_forecast
 
 SIZES, N_SEEDS = (20, 40, 100), 12
 NAMES = ("P10", "P50", "P90")
 THRESHOLD_QUANTILES = (0.3, 0.75)  # midway between these, a threshold lies on no plateau
 NARROW = 0.1  # of a series' widest range: a date with less has its errors measured by this
-ROUNDING = 1e-6
+ROUNDING = 1e-6  # a quantile may miss a bar or a plateau by this share of itself
 PILED = 0.1  # the share of the truth on one value that makes it a plateau
 
 
-def score(found: Any, truth: NDArray) -> dict[str, float]:
+def score(found: Findings, truth: NDArray) -> dict[str, float]:
     """The ``Findings`` of an output against ``truth`` (times, runs), averaged over the times.
 
     Errors and widths are shares of the true range from P10 to P90.
     """
     exact = np.quantile(truth, PERCENTILES, axis=1).T
     ranges = np.ptp(exact, axis=1, keepdims=True)
-    scale, slack = np.maximum(ranges, NARROW * ranges.max()), ROUNDING * np.abs(exact)
+    scale = np.maximum(ranges, NARROW * ranges.max())
+    slack = ROUNDING * np.abs(exact)
     thresholds = np.quantile(truth, THRESHOLD_QUANTILES, axis=1).mean(axis=0)
     chances = np.mean(truth > thresholds[:, None], axis=1)
-    ends = np.array([truth.min(axis=1), truth.max(axis=1)])
-    piled = np.mean(np.isclose(truth, ends[..., None], ROUNDING, 0), axis=2) >= PILED
-    floor, cap = np.where(piled, ends, [[-np.inf], [np.inf]])[..., None]
-    forecasts, row = found.ensemble.forecasts, dict[str, float]()
-    plain = [plain_forecast(x.runs) for x in forecasts]
-    for prefix, figures, each in (("", found.figures, forecasts), ("plain_", found.plain, plain)):
+    floor, cap = _plateaus(truth)
+    forecasts = found.ensemble.forecasts
+    rivals = {
+        "": (found.figures, forecasts),
+        "plain_": (found.plain, [plain_forecast(x.runs) for x in forecasts]),
+    }
+    row: dict[str, float] = {}
+    for prefix, (figures, by_time) in rivals.items():
         covers = (figures.low - slack <= exact) & (exact <= figures.high + slack)
-        bars = pd.DataFrame([x.exceedance(t) for x, t in zip(each, thresholds, strict=True)])
+        bars = pd.DataFrame([x.exceedance(t) for x, t in zip(by_time, thresholds, strict=True)])
         misses = (figures.quantiles - exact) / scale
         passed = (figures.quantiles < floor - slack) | (figures.quantiles > cap + slack)
         numbers = dict(zip(NAMES, covers.mean(axis=0), strict=True)) | {
@@ -62,7 +65,7 @@ def truth(family: str, half: str = "reported") -> NDArray:
 
 def findings(
     analyze: Callable[..., Any], family: str, n_runs: int, seed: int, half: str = "reported"
-) -> Any:
+) -> Findings:
     """What ``analyze`` finds in one design of one family."""
     member = FAMILIES[family][HALVES.index(half)]
     table = member.runs(n_runs, seed)
@@ -87,3 +90,11 @@ def by_case(trials: pd.DataFrame) -> pd.DataFrame:
         runs_saved=means["plain_squared_error"] / means["squared_error"],
         past_plateau=trials.groupby("case")["past_plateau"].sum(),
     )
+
+
+def _plateaus(truth: NDArray) -> NDArray:
+    """The floor and the cap at each time, infinite where there is none: shape (2, times, 1)."""
+    ends = np.array([truth.min(axis=1), truth.max(axis=1)])[..., None]
+    on_end = np.isclose(truth, ends, rtol=ROUNDING, atol=0)
+    unbounded = np.reshape([-np.inf, np.inf], (2, 1, 1))
+    return np.where(on_end.mean(axis=2, keepdims=True) >= PILED, ends, unbounded)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import joblib
 import numpy as np
@@ -12,9 +11,11 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 
 from stratauq.boosting import ComponentwiseBoosting
+from stratauq.cases.quantiles import ROUGH_CORRELATION, miss, weighted_quantiles
+from stratauq.cases.splits import repeat_seeds
 from stratauq.cases.verdicts import Ratio, Reading, Verdict, judge, kindest
 from stratauq.chaos import SparsePCE
-from stratauq.errors import InputError
+from stratauq.errors import InputError, suggestion
 from stratauq.forecast import PERCENTILES, held_out, propagate, representatives
 
 OUTPUT = "build_up_bar"
@@ -38,8 +39,10 @@ GUIDES = {
     "against a rival with a near-perfect proxy": "Distance-based",
 }
 VARIANTS = (*BOOSTERS, *GUIDES.values(), "Plain sample")
-ROUGH_CORRELATION = 0.9
-CLAIMED_COMPONENTS = 50
+CLAIMED_COMPONENTS = 50  # as many as the paper uses
+FEWEST_RUNS = 15
+N_TREES, FEATURE_SHARES = 40, (1 / 3, 1.0)  # of the forests; the out-of-bag score picks a share
+LEAST_ERROR = 1e-9  # so that a perfect forecast has a logarithm
 GOOD_ERROR = 0.1  # quantiles are "reproduced" within this share of the P10 to P90 range
 
 
@@ -72,8 +75,8 @@ class Contest:
 
     def chosen(self, n_runs: int, seed: int) -> NDArray:
         """The rows of one design. With the same seed, a larger one extends a smaller."""
-        if not 15 <= n_runs <= len(self.table):
-            raise InputError(f"Use from 15 to {len(self.table)} runs, not {n_runs}.")
+        if not FEWEST_RUNS <= n_runs <= len(self.table):
+            raise InputError(f"Use from {FEWEST_RUNS} to {len(self.table)} runs, not {n_runs}.")
         return np.random.default_rng(seed).permutation(len(self.table))[:n_runs]
 
     def booster(self, n_runs: int, seed: int, variant: str = "") -> ComponentwiseBoosting:
@@ -88,7 +91,7 @@ class Contest:
             scores = self.X.filter(like="component")
             parameters = self.X.drop(columns=scores.columns)
             parts = parameters / parameters.std(), scores
-            return np.hstack([part / np.sqrt(part.var().sum() or 1) for part in parts])
+            return np.hstack([part / np.sqrt(part.var().sum()) for part in parts])
         if method.endswith("rough proxy"):
             proxy = self.table["proxy"].to_numpy()
             noise = proxy.std() * np.sqrt(ROUGH_CORRELATION**-2 - 1)
@@ -110,27 +113,24 @@ class Contest:
         if method == "Boosting, with scatter":
             fit = held_out(ComponentwiseBoosting(self.learner), X, y)
             return propagate(fit, self.X).forecast.draws, None
-        boosted = method == "Boosting" or method in BOOSTERS
-        model = self.booster(n_runs, seed, method) if boosted else _rival(method, X, y)
-        return model.predict(self.X), None
+        if method == "Boosting" or method in BOOSTERS:
+            return self.booster(n_runs, seed, method).predict(self.X), None
+        return _rival(method, X, y).predict(self.X), None
 
     def score(self, quantiles: NDArray) -> dict[str, float]:
         """The mean miss of the three quantiles, and P90 - P10, both over the true P90 - P10."""
-        scale = np.ptp(self.truth)
         return {
-            "error": np.abs(quantiles - self.truth).mean() / scale,
-            "width": np.ptp(quantiles) / scale,
+            "error": miss(quantiles, self.table[OUTPUT]),
+            "width": np.ptp(quantiles) / np.ptp(self.truth),
         }
 
     def run(
         self, sizes: Sequence[int], n_repeats: int, seed: int, methods: Sequence[str] = METHODS
     ) -> pd.DataFrame:
         """One row for each method, number of runs and repeat."""
-        if n_repeats < 1 or seed < 0:
-            raise InputError(f"Use n_repeats >= 1 and seed >= 0, not {n_repeats} and {seed}.")
         trials = [
-            (method, n_runs, 1000 * seed + repeat)
-            for repeat in range(n_repeats)
+            (method, n_runs, repeat)
+            for repeat in repeat_seeds(seed, n_repeats)
             for n_runs in sorted(set(sizes))
             for method in methods
         ]
@@ -140,32 +140,37 @@ class Contest:
 
     def trial(self, method: str, n_runs: int, seed: int) -> dict[str, float]:
         """The score of one forecast."""
-        values, weights = self.forecast(method, n_runs, seed)
-        order = np.argsort(values)
-        shares = np.full(len(values), 1 / len(values)) if weights is None else weights[order]
-        return self.score(np.interp(PERCENTILES, np.cumsum(shares) - shares / 2, values[order]))
+        return self.score(weighted_quantiles(*self.forecast(method, n_runs, seed)))
 
 
-def _rival(method: str, X: pd.DataFrame, y: NDArray) -> Any:
-    if method == "Random forest":
-        forests = (
-            RandomForestRegressor(40, max_features=share, oob_score=True, random_state=0).fit(X, y)
-            for share in (1 / 3, 1.0)
+def _rival(
+    method: str, X: pd.DataFrame, y: NDArray
+) -> RandomForestRegressor | LinearRegression | SparsePCE:
+    if method == "Regression":
+        return LinearRegression().fit(X, y)
+    if method == "Sparse PCE":
+        return SparsePCE(degree=2).fit(X, y)
+    if method != "Random forest":
+        raise InputError(
+            f"There is no method {method!r}. {suggestion(method, (*METHODS, *VARIANTS))}"
         )
-        return max(forests, key=lambda forest: forest.oob_score_)
-    return (LinearRegression() if method == "Regression" else SparsePCE(degree=2)).fit(X, y)
+    forests = (
+        RandomForestRegressor(N_TREES, max_features=share, oob_score=True, random_state=0).fit(X, y)
+        for share in FEATURE_SHARES
+    )
+    return max(forests, key=lambda forest: forest.oob_score_)
 
 
 def errors(results: pd.DataFrame) -> pd.DataFrame:
     """The quantile errors of a contest at one number of runs: repeats by methods."""
-    return results.pivot(index="repeat", columns="method", values="error") + 1e-9
+    return results.pivot(index="repeat", columns="method", values="error") + LEAST_ERROR
 
 
 def verdicts(results: pd.DataFrame) -> list[Verdict]:
     """The paper's claims, from a contest of the ``VARIANTS`` at a few tens of runs."""
     found = errors(results)
 
-    def miss(method: str, name: str = "") -> Reading:
+    def accuracy(method: str, name: str = "") -> Reading:
         ratio = Ratio.of(f"error / {GOOD_ERROR:.0%} of the range", found[method], GOOD_ERROR)
         return Reading.of(name, [ratio], "lower")
 
@@ -173,15 +178,17 @@ def verdicts(results: pd.DataFrame) -> list[Verdict]:
         name = f"boosting / {rival.split(',')[0].lower()}"
         return [Ratio.of(name, found[booster], found[rival])]
 
-    (booster,), best, others = kindest({(x,): miss(x) for x in BOOSTERS})
+    (booster,), best, others = kindest({(x,): accuracy(x) for x in BOOSTERS})
     enough = judge(
         "A few tens of runs reproduce P10, P50 and P90",
         "Abstract",
         "analogue",
         best,
         others,
-        [miss("Plain sample", "the same runs with no surrogate")],
-        Reading.of("to beat that plain sample", against(booster, "Plain sample"), "lower", True),
+        [accuracy("Plain sample", "the same runs with no surrogate")],
+        Reading.of(
+            "to beat that plain sample", against(booster, "Plain sample"), "lower", strict=True
+        ),
     )
     (booster, guide), best, others = kindest(
         {
@@ -190,6 +197,8 @@ def verdicts(results: pd.DataFrame) -> list[Verdict]:
             for guide, rival in GUIDES.items()
         }
     )
-    stricter = Reading.of("to be within 10%", against(booster, GUIDES[guide]), "no higher", True)
+    stricter = Reading.of(
+        "to be within 10%", against(booster, GUIDES[guide]), "no higher", strict=True
+    )
     claim = "Boosting is as good as the distance-based method"
     return [enough, judge(claim, "Abstract", "analogue", best, others, stricter=stricter)]

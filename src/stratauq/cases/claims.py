@@ -82,7 +82,8 @@ def solver_verdict(
         From the name of the test that decides, the same test under other assumptions.
     """
     named = tests if isinstance(tests, Mapping) else {"": tests}
-    measures = {(x := Measure(extent.reached(sizes))).name: x for sizes in ranges}
+    allowed = [Measure(extent.reached(sizes)) for sizes in ranges]
+    measures = {measure.name: measure for measure in allowed}
 
     def read(name: str, test: Test, measure: Measure, strict: bool = False) -> Reading:
         return Reading.of(name, test(measure), expect, strict)
@@ -92,7 +93,8 @@ def solver_verdict(
     )
     test, measure = named[label], measures[terms]
     others = [*(read(name, other, measure) for name, other in doubts(label).items()), *others]
-    beside, stricter = [], None
+    beside = []
+    stricter = None
     if LARS in best.evidence:
         beside.append(read("with Efron's LARS", test, replace(measure, lars=LARS)))
     if extent.is_stopped:

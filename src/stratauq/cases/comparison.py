@@ -9,13 +9,11 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from stratauq.cases.splits import Split, fresh_splits, table_splits
+from stratauq.cases.splits import Split
 from stratauq.cases.verdicts import Ratio
 from stratauq.chaos import SparsePCE
 from stratauq.errors import InputError, LimitError
 from stratauq.inputs import Inputs
-
-__all__ = ["Comparison", "Split", "compare", "fresh_splits", "scores", "table_splits"]
 
 Methods = Mapping[str, Mapping[str, Any]]
 Sizes = tuple[int, int]  # a range of N_D, ends included
@@ -39,6 +37,7 @@ STEP = 5  # Rank-PCE's N_D moves by whole blocks
 STATED: Sizes = (5, 50)  # the only range of N_D in the paper's text, which gives it for CO2
 FURTHER: Sizes = (55, 100)
 CAPS = (500, 2000, 5000)  # on N_D: the next is tried if cross-validation comes near one
+NEAR_CAP = 0.6  # the search looks half as far again past its best
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class Comparison:
             return self.table[f"{method}|stopped"]
         low, high = self.reached(sizes)
         curves = self.curves(method)
-        low = max([x for x in curves if x <= low], default=curves.columns[0])
+        low = max([n for n in curves if n <= low], default=curves.columns[0])  # a whole block
         return np.exp(np.log(curves.loc[:, low : max(low, high)]).mean(axis=1))
 
     def ratio(self, method: str, rival: str, sizes: Sizes | None = None) -> Ratio:
@@ -79,11 +78,12 @@ class Comparison:
 
     def bands(self) -> pd.DataFrame:
         """The 10%, 50% and 90% points of each solver's error over the repeats, by N_D."""
-        bands = {
-            method: curves.quantile([0.1, 0.5, 0.9]).T.set_axis(["low", "median", "high"], axis=1)
-            for method in (RANK, PROSE, OMP, LARS, THEIR_LARS)
-            if not (curves := self.curves(method)).empty
-        }
+        bands = {}
+        for method in (RANK, PROSE, OMP, LARS, THEIR_LARS):
+            curves = self.curves(method)
+            if not curves.empty:
+                points = curves.quantile([0.1, 0.5, 0.9]).T
+                bands[method] = points.set_axis(["low", "median", "high"], axis=1)
         return pd.concat(bands, names=["method", "n_terms"])
 
     def summary(self) -> pd.DataFrame:
@@ -141,12 +141,13 @@ def scores(
     def fit(**options: Any) -> SparsePCE:
         return SparsePCE(inputs, **settings, **options).fit(split.X_train, split.y_train)
 
-    found, methods = {}, {**SOLVERS, **(variants or {})}
+    found = {}
+    methods = {**SOLVERS, **(variants or {})}
     for method in stopped:
         options = {"solver": "rank"} if method == PROSE else SOLVERS[method]
         for cap in CAPS:
             model = fit(**options, max_terms=None if cap == CAPS[0] else cap)
-            if model.n_terms_ < 0.6 * cap:  # the search looks half as far again past its best
+            if model.n_terms_ < NEAR_CAP * cap:
                 break
         found[f"{method}|size"] = model.n_terms_
         found[f"{method}|stopped"] = 1 - model.score(split.X_test, split.y_test)
@@ -157,7 +158,8 @@ def scores(
     models = {method: fit(**options, **length) for method, options in methods.items()}
     # The two forms of LARS are one path until a coefficient crosses zero. Efron's also stands in
     # where scikit-learn's cannot store the basis, and it is the harder rival.
-    models[THEIR_LARS], path = models[LARS], models[LARS].expansions_[0].path[:, 1:]
+    models[THEIR_LARS] = models[LARS]
+    path = models[LARS].expansions_[0].path[:, 1:]
     if np.any(path[1:] * path[:-1] < 0):
         with contextlib.suppress(LimitError):
             models[THEIR_LARS] = fit(solver="lars-sklearn", **length)

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from stratauq.boosting import ComponentwiseBoosting
 from stratauq.cases import field, field_deck
+from stratauq.cases.channel_forecasts import CLAIMED_COMPONENTS
+from stratauq.cases.quantiles import ROUGH_CORRELATION, miss, weighted_quantiles
 from stratauq.cases.runs import remake, simulated
+from stratauq.cases.splits import repeat_seeds
 from stratauq.ensembles import choose
 from stratauq.errors import InputError
 from stratauq.fields import KernelPCA
@@ -25,10 +28,9 @@ UNGUIDED = ("Plain sample", "Boosting")
 METHODS = (*UNGUIDED, *GUIDED)
 PROXIES = ("ours", "rough")
 SIZES, LARGER_SIZES, N_REPEATS = (10, 20, 40), (80, 160), 10
-N_COMPONENTS = 50  # the paper's
 LEARNERS = ("linear", "spline", "tree")  # those that the paper allows
 WIDTHS = (0.1, 0.2, 0.5)  # of the distance-based method's kernel
-ROUGH_CORRELATION, ROUGH_BIAS = 0.9, 0.5  # the bias is in standard deviations
+ROUGH_BIAS = 0.5  # of the rough proxy, in standard deviations
 
 
 @cache
@@ -44,7 +46,7 @@ def finals() -> tuple[pd.DataFrame, pd.DataFrame]:
 def components() -> NDArray:
     """The kernel principal components of ln k, one row a realization."""
     maps = [field_deck.rock(k)[0][field_deck.active()] for k in range(field.N_RUNS)]
-    return KernelPCA(N_COMPONENTS).fit_transform(np.log(maps))
+    return KernelPCA(CLAIMED_COMPONENTS).fit_transform(np.log(maps))
 
 
 def guide(quality: str, seed: int) -> pd.DataFrame:
@@ -56,12 +58,6 @@ def guide(quality: str, seed: int) -> pd.DataFrame:
     blurred = ROUGH_CORRELATION * (cheap - cheap.mean()) / cheap.std()
     blurred += np.sqrt(1 - ROUGH_CORRELATION**2) * noise
     return cheap.mean() + cheap.std() * (blurred + ROUGH_BIAS)
-
-
-def miss(quantiles: ArrayLike, values: ArrayLike) -> float:
-    """The mean miss of the P10, P50 and P90 of ``values``, over the range from P10 to P90."""
-    truth = np.quantile(np.asarray(values), PERCENTILES)
-    return float(np.abs(np.asarray(quantiles) - truth).mean() / np.ptp(truth))
 
 
 def forecast(method: str, output: str, cheap: pd.DataFrame, n_runs: int, seed: int) -> NDArray:
@@ -104,15 +100,14 @@ def trial(row: Mapping[str, Any]) -> dict[str, float]:
 
 def design(sizes: Sequence[int] = SIZES, n_repeats: int = N_REPEATS, seed: int = 0) -> pd.DataFrame:
     """Every trial. The methods that need no proxy also get the runs that its cost would buy."""
-    if n_repeats < 1 or seed < 0:
-        raise InputError(f"Use n_repeats >= 1 and seed >= 0, not {n_repeats} and {seed}.")
+    seeds = repeat_seeds(seed, n_repeats)
     counts = {"Proxy alone": [0]} | dict.fromkeys(UNGUIDED, (*sizes, *LARGER_SIZES))
     rows = [
-        (method, quality, n_runs, 1000 * seed + repeat)
+        (method, quality, n_runs, repeat)
         for method in METHODS
         for quality in (PROXIES if method in GUIDED else ["none"])
         for n_runs in sorted(set(counts.get(method, sizes)))
-        for repeat in range(n_repeats)
+        for repeat in seeds
     ]
     return pd.DataFrame(rows, columns=["method", "proxy", "runs", "repeat"])
 
@@ -130,9 +125,7 @@ def reproduce() -> None:
 
 def _weighted(values: NDArray, weights: pd.Series) -> NDArray:
     """The quantiles of the chosen ``values``, each standing for its share of all."""
-    chosen = values[weights.index]
-    shares = weights.to_numpy()[np.argsort(chosen)]
-    return np.interp(PERCENTILES, np.cumsum(shares) - shares / 2, np.sort(chosen))
+    return weighted_quantiles(values[weights.index], weights.to_numpy())
 
 
 def _validated_loss(model: ComponentwiseBoosting) -> float:

@@ -15,6 +15,7 @@ METHODS = ("with the proxy", "full runs alone")
 RATES = [f"{vector}:{well}" for vector in ("WOPR", "WWPR") for well in field.PRODUCERS]
 PRESSURES = [f"WBHP:{well}" for well in field.INJECTORS]
 LEAST_RATE_ERROR, PRESSURE_ERROR = 2.0, 2.0  # m3/day and bar
+REPORTS_A_YEAR = 2
 
 
 def split(n_train: int, n_truths: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -37,7 +38,7 @@ def observations(truth: pd.Series, years: float, noise: float, seed: int) -> pd.
     errors = np.where(table["name"].isin(RATES), of_rates, PRESSURE_ERROR)
     draws = np.random.default_rng([seed, truth["realization"]]).standard_normal(len(table))
     table = table.assign(value=clean + errors * draws, error=errors)
-    return table[: round(2 * years) * len(RATES + PRESSURES)]
+    return table[: round(REPORTS_A_YEAR * years) * len(RATES + PRESSURES)]
 
 
 def trials(
@@ -47,12 +48,13 @@ def trials(
 
     ``width`` and ``score`` are over those of all the realizations in Flow, which are the prior.
     """
-    full, everything = runs.dropna(subset=OIL), field.runs()[[OIL]].to_numpy(float)
+    full = runs.dropna(subset=OIL)
+    everything = field.runs()[[OIL]].to_numpy(float)
     fit = Fitted.plain(full[[OIL]], np.arange(len(full)), np.ones(len(full), bool))
     points = Population(pd.DataFrame(index=range(forecast.SERIES_POINTS)), False, runs_alone=True)
     prior = {OIL: forecast.propagate(fit, points, seed)}
     actual = truths[[OIL]].to_numpy(float)
-    _, width, score = np.mean([judged(everything, x) for x in actual], axis=0).ravel()
+    _, prior_width, prior_score = np.mean([judged(everything, x) for x in actual], axis=0).ravel()
     members = Members(runs[[]], {OIL: runs[[f"proxy:{OIL}"]]}), Members(points.table[:1])
     rows = []
     for method, population in zip(METHODS, members, strict=True):
@@ -65,11 +67,15 @@ def trials(
                 )
                 found = forecast.condition(prior, observed, population, seed)
                 draws = found.ensembles[OIL].values
-                outcome = judged(draws, value).ravel() / [1, width, score]
-                rows.append([method, years, label, found.checks[OIL].held, *outcome])
-                rows[-1] += np.quantile(draws, PERCENTILES).tolist()
-    columns = ["method", "years", "truth", "check", "held", "width", "score", "p10", "p50", "p90"]
-    return pd.DataFrame(rows, columns=columns)
+                held, width, score = judged(draws, value).ravel()
+                p10, p50, p90 = np.quantile(draws, PERCENTILES)
+                rows.append(
+                    {"method": method, "years": years, "truth": label}
+                    | {"check": found.checks[OIL].held, "held": held}
+                    | {"width": width / prior_width, "score": score / prior_score}
+                    | {"p10": p10, "p50": p50, "p90": p90}
+                )
+    return pd.DataFrame(rows)
 
 
 def _columns(table: pd.DataFrame) -> pd.Series:

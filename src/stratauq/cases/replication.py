@@ -1,19 +1,20 @@
 """Every chapter's verdicts under several seeds, which data/verdicts.json holds."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 from stratauq.cases import analytic, channel_forecasts, channels, co2, waterflood_solvers
-from stratauq.cases.comparison import STOPPED, compare
+from stratauq.cases.comparison import STOPPED, Comparison, compare
 from stratauq.cases.runs import data_dir
 from stratauq.cases.splits import fresh_splits
 from stratauq.cases.verdicts import Verdict
 from stratauq.cases.waterflood import Physics
 from stratauq.cases.waterflood_solvers import SEEDS
 from stratauq.fields import KernelPCA
+from stratauq.inputs import Inputs
 
 # The chapters' defaults, as far as a verdict depends on them.
 _SIZES = {"n_train": 200, "n_large": 2000, "max_terms": 100, "n_repeats": 20}
@@ -55,10 +56,14 @@ def with_seeds(
 
 def judged(chapter: str) -> list[Verdict]:
     """A chapter's verdicts, computed under each seed. Only the first gets our stricter test."""
-    judge = {"waterflood": _waterflood, "co2": _co2, "channels": _channels}.get(
-        chapter, partial(_analytic, chapter)
-    )
-    by_seed = [judge(DEFAULTS[chapter], seed) for seed in SEEDS]
+    judges: dict[str, Callable[[Mapping[str, Any], int], list[Verdict]]] = {
+        "ishigami": partial(_analytic, "Ishigami", analytic.ishigami, analytic.ishigami_inputs()),
+        "ackley": partial(_analytic, "Ackley", analytic.ackley, analytic.ackley_inputs()),
+        "waterflood": _waterflood,
+        "co2": _co2,
+        "channels": _channels,
+    }
+    by_seed = [judges[chapter](DEFAULTS[chapter], seed) for seed in SEEDS]
     return [
         replace(same[0], seeds=tuple(x.outcome for x in same))
         for same in zip(*by_seed, strict=True)
@@ -76,28 +81,29 @@ def _options(given: Mapping[str, Any], seed: int) -> dict[str, Any]:
     return {"degree": given["degree"], "max_terms": given["max_terms"], "stopped": stopped}
 
 
-def _analytic(chapter: str, given: Mapping[str, Any], seed: int) -> list[Verdict]:
-    inputs, function = getattr(analytic, f"{chapter}_inputs")(), getattr(analytic, chapter)
-    repeats = given["n_repeats"]
-    few, many = (
-        compare(inputs, fresh_splits(inputs, function, *sizes, seed), **_options(given, seed))
-        for sizes in [
-            (given["n_train"], repeats),
-            (given["n_large"], analytic.large_repeats(repeats)),
-        ]
-    )
-    return analytic.verdicts(chapter.title(), few, many, as_in_paper=True)
+def _analytic(
+    title: str, function: Callable, inputs: Inputs, given: Mapping[str, Any], seed: int
+) -> list[Verdict]:
+    def compared(n_train: int, n_repeats: int) -> Comparison:
+        splits = fresh_splits(inputs, function, n_train, n_repeats, seed)
+        return compare(inputs, splits, **_options(given, seed))
+
+    few = compared(given["n_train"], given["n_repeats"])
+    many = compared(given["n_large"], analytic.large_repeats(given["n_repeats"]))
+    return analytic.verdicts(title, few, many, as_in_paper=True)
 
 
 def _waterflood(given: Mapping[str, Any], seed: int) -> list[Verdict]:
     sizes = given["n_train"], given["degree"], given["max_terms"]
     settings = waterflood_solvers.Settings(*sizes, seed, stopped=seed == SEEDS[0])
-    few, many = (waterflood_solvers.compared(n, Physics(), settings) for n in given["modes"][::2])
+    few = waterflood_solvers.compared(min(given["modes"]), Physics(), settings)
+    many = waterflood_solvers.compared(max(given["modes"]), Physics(), settings)
     return waterflood_solvers.verdicts(few, many, waterflood_solvers.other_physics())
 
 
 def _co2(given: Mapping[str, Any], seed: int) -> list[Verdict]:
-    table, sizes = co2.runs(), (given["n_train"], given["n_repeats"], seed)
+    table = co2.runs()
+    sizes = given["n_train"], given["n_repeats"], seed
     reduced, full = (
         co2.compare_solvers(co2.splits(table, case, *sizes), **_options(given, seed))
         for case in ("reduced", "full")

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from stratauq.errors import InputError
 from stratauq.inputs import Inputs, sample
 
+SEED_SPACING = 1000  # between the first repeats of two seeds
+
 
 @dataclass(frozen=True)
 class Split:
@@ -52,7 +54,19 @@ def table_splits(
     return splits
 
 
-def _streams(seed: int, n_repeats: int) -> list[np.random.Generator]:
+def repeat_seeds(seed: int, n_repeats: int) -> range:
+    """A seed for each repeat of an experiment. More repeats extend fewer."""
+    require_repeats(seed, n_repeats)
+    return range(SEED_SPACING * seed, SEED_SPACING * seed + n_repeats)
+
+
+def require_repeats(seed: int, n_repeats: int) -> None:
+    """Refuse a chapter's parameters if they give no repeat, or no seed."""
     if n_repeats < 1 or seed < 0:
         raise InputError(f"Use n_repeats >= 1 and seed >= 0, not {n_repeats} and {seed}.")
+
+
+def _streams(seed: int, n_repeats: int) -> list[np.random.Generator]:
+    """One for the test set, and then one for each repeat."""
+    require_repeats(seed, n_repeats)
     return np.random.default_rng(seed).spawn(1 + n_repeats)

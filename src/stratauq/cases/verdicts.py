@@ -24,6 +24,9 @@ NAMED = 2  # readings in a caveat; a chapter lists them all
 CONFIDENCE = 0.95
 ROUGHLY = 1.5  # the factor allowed to "similar", "about" and "as good as", which give no number
 CLEARLY = 1.1  # our stricter test: a lead must pass this factor, and a tie stay within it
+ROUNDING = 1e-12  # repeats that differ by less agree
+MOST_DIGITS = 14
+TWOFOLD, VAST = 1.95, 1000  # factors from which words say "times", and no longer say how many
 
 
 @dataclass(frozen=True)
@@ -42,18 +45,19 @@ class Ratio:
         Repeats that all agree tell as little of the scatter as one does: the interval is unbounded.
         """
         differences = np.atleast_1d(np.log(np.asarray(numerator) / np.asarray(denominator)))
-        count, mean = len(differences), differences.mean()
+        mean = differences.mean()
         spread = np.inf
-        if np.ptp(differences) > 1e-12:
-            spread = stats.t.ppf((1 + CONFIDENCE) / 2, count - 1) * stats.sem(differences)
+        if np.ptp(differences) > ROUNDING:
+            spread = stats.t.ppf((1 + CONFIDENCE) / 2, len(differences) - 1) * stats.sem(
+                differences
+            )
         with np.errstate(over="ignore"):
             return cls(name, *np.exp([mean, mean - spread, mean + spread]).tolist())
 
     def __str__(self) -> str:
-        for extra in range(12):  # as many digits as tell the interval's ends apart
+        for digits in range(2, MOST_DIGITS):  # as many as tell the interval's ends apart
             estimate, low, high = (
-                np.format_float_positional(x, 2 + (x >= 1) + extra, fractional=False, trim="-")
-                for x in (self.estimate, self.low, self.high)
+                _written(x, digits) for x in (self.estimate, self.low, self.high)
             )
             if low != high:
                 break
@@ -68,11 +72,12 @@ class Ratio:
             return "not clearly different from"
         direction = "lower" if self.estimate < 1 else "higher"
         factor = max(self.estimate, 1 / self.estimate)
-        if factor > 1000:
-            return f"over 1,000 times {direction} than"
-        if factor < 1.95:
+        if factor > VAST:
+            return f"over {VAST:,} times {direction} than"
+        if factor < TWOFOLD:
             return f"{abs(self.estimate - 1):.0%} {direction} than"
-        return f"{factor:,.{int(factor < 10)}f} times {direction} than"
+        decimals = 1 if factor < 10 else 0
+        return f"{factor:,.{decimals}f} times {direction} than"
 
     def outcome(self, expect: Expectation, strict: bool = False) -> Outcome:
         """Whether the ratio is where ``expect`` puts it."""
@@ -145,7 +150,8 @@ class Verdict:
         values = {field.name: row[field.name] for field in fields(cls)}
         for name in ("alternatives", "beside", "stricter_doubts"):
             values[name] = tuple(Reading(**reading) for reading in row[name])
-        values["stricter"] = row["stricter"] and Reading(**row["stricter"])
+        if row["stricter"] is not None:
+            values["stricter"] = Reading(**row["stricter"])
         values["seeds"] = tuple(row["seeds"])
         return cls(**values)
 
@@ -172,10 +178,17 @@ class Verdict:
         return " ".join(_reversals(self.stricter.outcome, self.stricter_doubts))
 
 
+def _written(ratio: float, digits: int) -> str:
+    """From 1 up there is a digit more, so that 0.97 and 1.03 are equally precise."""
+    significant = digits + 1 if ratio >= 1 else digits
+    return np.format_float_positional(ratio, significant, fractional=False, trim="-")
+
+
 def _reversals(usual: Outcome, readings: Sequence[Reading]) -> list[str]:
     sentences = []
-    for outcome in BEST_FIRST[::-1]:
-        names = [x.name for x in readings if x.outcome == outcome != usual]
+    differing = [x for x in readings if x.outcome != usual]
+    for outcome in reversed(BEST_FIRST):
+        names = [x.name for x in differing if x.outcome == outcome]
         if len(names) > NAMED + 1:
             names[NAMED:] = [f"under {len(names) - NAMED} more readings"]
         if names:
@@ -216,5 +229,14 @@ def judge(
     stricter: Reading | None = None,
 ) -> Verdict:
     """The verdict that ``reading`` gives, with the other tests that stand beside it."""
-    tests = reading.name, tuple(alternatives), tuple(beside), stricter
-    return Verdict(claim, reading.outcome, reading.evidence, setup, source, *tests)
+    return Verdict(
+        claim=claim,
+        outcome=reading.outcome,
+        evidence=reading.evidence,
+        setup=setup,
+        source=source,
+        reading=reading.name,
+        alternatives=tuple(alternatives),
+        beside=tuple(beside),
+        stricter=stricter,
+    )

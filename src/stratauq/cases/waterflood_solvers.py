@@ -1,7 +1,7 @@
 """The sparse solvers on the waterflood, and the first paper's claims about them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,10 @@ from stratauq.cases import waterflood
 from stratauq.cases.claims import Measure, Test, between, solver_verdict
 from stratauq.cases.comparison import LARS, OMP, RANK, STOPPED, Comparison, compare, scores
 from stratauq.cases.runs import remake, simulated
-from stratauq.cases.splits import Split
+from stratauq.cases.splits import Split, require_repeats
 from stratauq.cases.verdicts import Expectation, Ratio, Reading, Verdict
 from stratauq.cases.waterflood import MODES, Physics
 from stratauq.chaos import basis_size
-from stratauq.errors import InputError
 
 LIVE_TERMS = 100_000  # the errors on a larger basis are read from data/, or computed and cached
 N_REPEATS = 6
@@ -27,6 +26,8 @@ OTHER_PHYSICS = {
     "with harsher rock and oil": Physics(log_variance=4.0, viscosity_ratio=20.0),
 }
 OTHER_REPEATS = 4
+FEWEST_MODES, MOST_MODES = min(MODES), max(MODES)
+CLAIMED_ERROR = 0.05  # the paper's MSE, as a share of the mean output
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,25 @@ def compared(
 
 def other_physics() -> dict[str, tuple[Flooded, Flooded]]:
     """The stored comparisons under each of ``OTHER_PHYSICS``, at 5 and at 45 modes."""
-    return {x: (_stored(_other(x, MODES[0])), _stored(_other(x, MODES[-1]))) for x in OTHER_PHYSICS}
+    return {
+        label: (_stored(_other(label, FEWEST_MODES)), _stored(_other(label, MOST_MODES)))
+        for label in OTHER_PHYSICS
+    }
+
+
+# From the comparisons at few and at many modes, each way to test a claim, by name.
+_Tests = Callable[[Flooded, Flooded], Mapping[str, Test]]
+
+
+@dataclass(frozen=True)
+class _Claim:
+    """``variants`` are the same ``tests`` under another meaning of the paper's words."""
+
+    text: str
+    figure: int
+    expect: Expectation
+    tests: _Tests
+    variants: Mapping[str, _Tests] = field(default_factory=dict)
 
 
 def verdicts(
@@ -70,70 +89,31 @@ def verdicts(
 ) -> list[Verdict]:
     """The paper's claims, from the fewest and the most modes, with ``others`` as the doubts."""
 
-    def verdict(
-        claim: str,
-        figure: int,
-        expect: Expectation,
-        tests: Callable[[Flooded, Flooded], Mapping[str, Test]],
-        extra: Callable[[str], Mapping[str, Test]] = lambda _: {},
-    ) -> Verdict:
+    def judged(claim: _Claim) -> Verdict:
+        doubts = {label: claim.tests(*pair) for label, pair in others.items()}
+        doubts |= {label: tests(fewest, most) for label, tests in claim.variants.items()}
         return solver_verdict(
-            claim,
-            f"Waterflood section, on Fig. {figure}",
+            claim.text,
+            f"Waterflood section, on Fig. {claim.figure}",
             "assumed parameters",
-            expect,
-            tests(fewest, most),
+            claim.expect,
+            claim.tests(fewest, most),
             most.comparison,
-            doubts=lambda x: {**{k: tests(*pair)[x] for k, pair in others.items()}, **extra(x)},
+            doubts=lambda deciding: {label: tests[deciding] for label, tests in doubts.items()},
         )
 
-    def at_either(test: Callable[[Flooded], Test]) -> Callable[[Flooded, Flooded], dict[str, Test]]:
-        """For a claim that does not say how many modes it means."""
-        return lambda few, many: {"at many modes": test(many), "at few modes": test(few)}
-
-    lead = verdict(
-        "With many modes, Rank-PCE beats OMP",
-        4,
-        "lower",
-        lambda _, many: {"": between(many.comparison, (RANK, OMP))},
-    )
+    alike, lead, *rest = map(judged, _claims())
     if LONG in others and lead.stricter:
         ratio = others[LONG][1].comparison.ratio(RANK, OMP)
         lead = replace(lead, stricter_doubts=(Reading.of(LONG, [ratio], "lower", strict=True),))
-    return [
-        verdict(
-            "With few modes, Rank-PCE and OMP are alike",
-            4,
-            "alike",
-            lambda few, _: {"": between(few.comparison, (RANK, OMP))},
-        ),
-        lead,
-        verdict(
-            "Rank-PCE and OMP do slightly better than LARS",
-            4,
-            "lower",
-            at_either(lambda x: between(x.comparison, (RANK, LARS), (OMP, LARS))),
-        ),
-        verdict(
-            "The error grows with the number of modes",
-            5,
-            "higher",
-            lambda few, many: {"": _growth(few, many)},
-        ),
-        verdict(
-            "The MSE is about 5% of the mean output",
-            4,
-            "alike",
-            at_either(_size),
-            lambda x: {"if MSE means its root": _size(fewest if "few" in x else most, root=True)},
-        ),
-    ]
+    return [alike, lead, *rest]
 
 
 def trial(row: Mapping[str, Any]) -> dict[str, float]:
     """One repeat of one comparison."""
-    settings = Settings(**{field.name: row[field.name] for field in fields(Settings)})
-    n_modes, physics = row["n_modes"], waterflood.physics_of(row)
+    settings = Settings(**{x.name: row[x.name] for x in fields(Settings)})
+    n_modes = row["n_modes"]
+    physics = waterflood.physics_of(row)
     splits, moments = _splits(n_modes, physics, settings, row["repeat"] + 1)
     inputs = waterflood.uniform_inputs(n_modes)
     return moments | scores(inputs, splits[-1], **_options(settings, physics))
@@ -142,19 +122,62 @@ def trial(row: Mapping[str, Any]) -> dict[str, float]:
 def design() -> pd.DataFrame:
     """The repeats that data/ holds."""
     parts = [
-        _design(MODES[-1], Physics(), Settings(seed=seed, stopped=not seed), N_REPEATS)
+        _design(MOST_MODES, Physics(), Settings(seed=seed, stopped=seed == SEEDS[0]), N_REPEATS)
         for seed in SEEDS
     ]
-    parts += [_other(label, n_modes) for label in OTHER_PHYSICS for n_modes in MODES[::2]]
+    parts += [
+        _other(label, n_modes) for label in OTHER_PHYSICS for n_modes in (FEWEST_MODES, MOST_MODES)
+    ]
     return pd.concat(parts, ignore_index=True)
 
 
 def reproduce() -> None:
     """Remake this study's table in data/."""
     for physics in OTHER_PHYSICS.values():
-        for n_modes in MODES[::2]:
+        for n_modes in (FEWEST_MODES, MOST_MODES):
             waterflood.runs(n_modes, physics)  # into the cache, once for all repeats
     remake("waterflood_solvers", trial, design())
+
+
+def _claims() -> list[_Claim]:
+    return [
+        _Claim(
+            "With few modes, Rank-PCE and OMP are alike",
+            4,
+            "alike",
+            lambda few, _: {"": between(few.comparison, (RANK, OMP))},
+        ),
+        _Claim(
+            "With many modes, Rank-PCE beats OMP",
+            4,
+            "lower",
+            lambda _, many: {"": between(many.comparison, (RANK, OMP))},
+        ),
+        _Claim(
+            "Rank-PCE and OMP do slightly better than LARS",
+            4,
+            "lower",
+            _at_either(lambda x: between(x.comparison, (RANK, LARS), (OMP, LARS))),
+        ),
+        _Claim(
+            "The error grows with the number of modes",
+            5,
+            "higher",
+            lambda few, many: {"": _growth(few, many)},
+        ),
+        _Claim(
+            "The MSE is about 5% of the mean output",
+            4,
+            "alike",
+            _at_either(_size),
+            {"if MSE means its root": _at_either(lambda x: _size(x, root=True))},
+        ),
+    ]
+
+
+def _at_either(test: Callable[[Flooded], Test]) -> _Tests:
+    """For a claim that does not say how many modes it means."""
+    return lambda few, many: {"at many modes": test(many), "at few modes": test(few)}
 
 
 def _growth(few: Flooded, many: Flooded) -> Test:
@@ -169,8 +192,12 @@ def _size(flooded: Flooded, root: bool = False) -> Test:
     def test(measure: Measure) -> list[Ratio]:
         share = measure.errors(flooded.comparison, RANK) * flooded.dispersion
         if root:
-            return [Ratio.of("root of MSE / 5% of the mean", np.sqrt(share / flooded.mean), 0.05)]
-        return [Ratio.of("MSE / 5% of the mean", share, 0.05)]
+            return [
+                Ratio.of(
+                    "root of MSE / 5% of the mean", np.sqrt(share / flooded.mean), CLAIMED_ERROR
+                )
+            ]
+        return [Ratio.of("MSE / 5% of the mean", share, CLAIMED_ERROR)]
 
     return test
 
@@ -192,8 +219,7 @@ def _options(settings: Settings, physics: Physics) -> dict[str, Any]:
 
 
 def _design(n_modes: int, physics: Physics, settings: Settings, n_repeats: int) -> pd.DataFrame:
-    if n_repeats < 1:
-        raise InputError(f"Use n_repeats >= 1, not {n_repeats}.")
+    require_repeats(settings.seed, n_repeats)
     shared = {**asdict(physics), "n_modes": n_modes, **asdict(settings)}
     return pd.DataFrame({**shared, "repeat": repeat} for repeat in range(n_repeats))
 
