@@ -1,6 +1,5 @@
 """Each figure of a forecast, described once. The report draws it as SVG, and ``plots`` on axes."""
 
-from stratauq.charts import colors
 from stratauq.charts.axes import Axis, value_axis
 from stratauq.charts.colors import (
     BLACK,
@@ -15,11 +14,26 @@ from stratauq.charts.colors import (
     VERMILION,
 )
 from stratauq.charts.forecasts import cross_plot, cumulative, fan, output_scale
-from stratauq.charts.history import forecast, input_update, match
+from stratauq.charts.history import forecast, input_update, match, stage_cases
 from stratauq.charts.marks import Band, Chart, Dots, Lines
 from stratauq.charts.options import differences, option_ranges, setting_text, sweep
-from stratauq.charts.quantities import Scale, case_names, likelihood, percent, plain, typed
-from stratauq.charts.sensitivity import effect, share_bars, share_lines, shares_by_time, whole_share
+from stratauq.charts.quantities import (
+    Scale,
+    case_names,
+    likelihood,
+    percent,
+    plain,
+    range_name,
+    typed,
+)
+from stratauq.charts.sensitivity import (
+    LEAST_SHARE,
+    effect,
+    share_bars,
+    share_lines,
+    shares_by_time,
+    whole_share,
+)
 from stratauq.charts.svg import Drawing
 
 __all__ = [
@@ -29,6 +43,7 @@ __all__ = [
     "GREY",
     "INDIGO",
     "INPUT_COLORS",
+    "LEAST_SHARE",
     "ORANGE",
     "PURPLE",
     "SKY",
@@ -41,7 +56,6 @@ __all__ = [
     "Lines",
     "Scale",
     "case_names",
-    "colors",
     "cross_plot",
     "cumulative",
     "differences",
@@ -55,10 +69,12 @@ __all__ = [
     "output_scale",
     "percent",
     "plain",
+    "range_name",
     "setting_text",
     "share_bars",
     "share_lines",
     "shares_by_time",
+    "stage_cases",
     "sweep",
     "typed",
     "value_axis",

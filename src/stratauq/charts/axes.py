@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from stratauq.charts.quantities import Scale, plain
 
 MOST_TICKS = 7
-LAST_YEAR = 2500
+MOST_NAMES = 4  # ticks on an axis of times that are neither numbers nor dates
+LAST_YEAR = 2500  # whole times below this may be years, which take no comma and no fraction
 LOGARITHMIC = 100  # the ratio of the ends past which a linear axis hides the low one
 EPOCH, DAY = pd.Timestamp(0), pd.Timedelta(days=1)  # as matplotlib counts dates
 # A step's length in days, its name in pandas, and how to write its dates.
@@ -56,10 +57,17 @@ class Axis:
         return {x: text for x, text in ticks.items() if low <= x <= high}
 
 
-def value_axis(name: str, scale: Scale, values: Any = ()) -> Axis:
+def value_axis(name: str, scale: Scale, values: ArrayLike | None = None) -> Axis:
     """Logarithmic if ``values`` are given, and span orders of magnitude."""
-    spans = len(values) > 0 and np.max(values) > LOGARITHMIC * np.min(values) > 0
-    return Axis(scale.title(name), scale, log=bool(spans))
+    if values is None:
+        return Axis(scale.title(name), scale)
+    low, high = np.min(values), np.max(values)
+    return Axis(scale.title(name), scale, log=bool(low > 0 and high > LOGARITHMIC * low))
+
+
+def input_axis(name: str, values: ArrayLike, shown: ArrayLike) -> Axis:
+    """For an input, in the multiple that suits its ``values``. ``shown`` are those drawn."""
+    return value_axis(name, Scale(power=Scale.of(values).power), shown)
 
 
 def share_axis(label: str, most: float = 1.0) -> Axis:
@@ -78,28 +86,36 @@ def row_axis(names: Iterable[Any]) -> Axis:
 def time_axis(times: Iterable[Any]) -> tuple[Axis, NDArray]:
     """An axis for numbers, dates or columns such as ``oil@2030-01-31``, and their places on it."""
     texts = pd.Index([str(x).rpartition("@")[2] for x in times])
-    if not (numbers := pd.to_numeric(texts, errors="coerce")).hasnans:
-        at, ticks = numbers.to_numpy(float), None
-        if not (at % 1).any() and at.max() < LAST_YEAR:  # years take no comma, and no fraction
-            ticks = {x: f"{x:g}" for x in Axis().ticks_within(at.min(), at.max()) if not x % 1}
-        return Axis("time", ticks=ticks), at
+    numbers = pd.to_numeric(texts, errors="coerce")
+    if not numbers.hasnans:
+        at = numbers.to_numpy(float)
+        if (at % 1).any() or at.max() >= LAST_YEAR:
+            return Axis("time"), at
+        whole = [x for x in Axis().ticks_within(at.min(), at.max()) if x % 1 == 0]
+        return Axis("time", ticks={x: f"{x:g}" for x in whole}), at
     dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True).tz_localize(None)
     if not dates.hasnans:
         return Axis(dated=True), ((dates.as_unit("s") - EPOCH.as_unit("s")) / DAY).to_numpy()
-    shown = range(0, len(texts), math.ceil(len(texts) / 4))
+    shown = range(0, len(texts), math.ceil(len(texts) / MOST_NAMES))
     return Axis("time", ticks={k: texts[k] for k in shown}), np.arange(len(texts), dtype=float)
 
 
 def _round_step(span: float) -> float:
-    decade = 10.0 ** math.floor(math.log10((span or 1) / MOST_TICKS))
+    """1, 2 or 5 times a power of ten: the least that gives few enough ticks."""
+    least = (span if span else 1) / MOST_TICKS  # a single point has no span
+    decade = 10.0 ** math.floor(math.log10(least))
     return next(k * decade for k in (1, 2, 5, 10) if span / (k * decade) <= MOST_TICKS)
 
 
 def _date_ticks(low: float, high: float) -> dict[float, str]:
-    start, end = (pd.Timestamp(np.datetime64(round(86400 * x), "s")) for x in (low, high))
+    start, end = (
+        pd.Timestamp(np.datetime64(round(DAY.total_seconds() * x), "s")) for x in (low, high)
+    )
     for days, step, form in DATE_STEPS:
         if (high - low) / days < MOST_TICKS - 1:
-            first = start.normalize().replace(month=1, day=1) if "M" in step else start.normalize()
+            first = start.normalize()
+            if step.endswith("MS"):  # so that quarters and halves are those of the calendar
+                first = first.replace(month=1, day=1)
             dates = pd.date_range(first, end, freq=step)
             return {(x - EPOCH) / DAY: x.strftime(form) for x in dates}
     every = math.ceil(_round_step((high - low) / 365.25))

@@ -9,26 +9,26 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from stratauq.charts.axes import row_axis, share_axis, time_axis, value_axis
+from stratauq.charts.axes import input_axis, row_axis, share_axis, time_axis, value_axis
 from stratauq.charts.colors import BLACK, BLUE, GREY, RED
 from stratauq.charts.forecasts import (
+    BEFORE,
     CURVE,
     cumulative,
-    fan,
+    fan_marks,
     forecast_curve,
     forecast_fan,
     prior_band,
 )
-from stratauq.charts.marks import Band, Chart, Dots, Hover, Lines, Mark
-from stratauq.charts.quantities import Scale, case_names, percent, plain
-from stratauq.charts.sensitivity import ROW
+from stratauq.charts.marks import ROW, SHORT, Band, Chart, Dots, Hover, Lines, Mark
+from stratauq.charts.quantities import Scale, percent, plain, range_name
 
 if TYPE_CHECKING:
     from stratauq.forecast import Findings, History
 
-BEFORE, AFTER = "before the history", "given the history"
+AFTER = "given the history"
 MOST_BARS = 60  # past this many observations, their error bars would merge
-MOST_LEVELS = 12
+MOST_LEVELS = 12  # of a category, in one figure
 
 
 def forecast(
@@ -57,47 +57,55 @@ def _with_observations(chart: Chart, observed: pd.DataFrame) -> Chart:
     """A fan, with the rows of ``History.observations`` that belong to its series."""
     if observed.empty:
         return chart
-    at, scale = time_axis(observed["time"])[1], chart.y.scale
-    value, error = observed[["value", "error"]].to_numpy(float).T
-    far, few = observed["unexplained"].to_numpy(bool), len(at) <= MOST_BARS
+    _, at = time_axis(observed["time"])
+    values, errors = observed[["value", "error"]].to_numpy(float).T
+    unexplained = observed["unexplained"].to_numpy(bool)
+    few = len(at) <= MOST_BARS
     marks = list(chart.marks)
     for rows, color, label in (
-        (~far, BLACK, "observed"),
-        (far, RED, "observed, unexplained"),
+        (~unexplained, BLACK, "observed"),
+        (unexplained, RED, "observed, unexplained"),
     ):
-        if rows.any() and few:
-            ends = value[rows, None] + error[rows, None] * [-1, 1]
+        if not rows.any():
+            continue
+        if few:
+            ends = values[rows, None] + errors[rows, None] * [-1, 1]
             marks.append(Lines(at[rows, None], ends, color, width=1.2))
-        if rows.any():
-            marks.append(Dots(at[rows], value[rows], color, label, width=7 if few else 3))
+        marks.append(Dots(at[rows], values[rows], color, label, width=7 if few else 3))
+    if not few:
+        return replace(chart, marks=marks)
+    scale = chart.y.scale
     texts = [
-        f"{time}\nobserved {scale.exact(x)} ± {scale.with_unit(scale.exact(e, 2))}"
-        for time, x, e in zip(observed["time"], value, error, strict=True)
+        f"{time}\nobserved {scale.exact(value)} ± {scale.with_unit(scale.exact(error, 2))}"
+        for time, value, error in zip(observed["time"], values, errors, strict=True)
     ]
-    return replace(chart, marks=marks, hovers=[*chart.hovers, *[Hover(texts, at, value)] * few])
+    return replace(chart, marks=marks, hovers=[*chart.hovers, Hover(texts, at, values)])
+
+
+def stage_cases(table: pd.DataFrame, stage: str) -> pd.DataFrame:
+    """The low, mid and high case of a history's table at the stage ``prior`` or ``posterior``."""
+    return table[[f"{stage}_p10", f"{stage}_p50", f"{stage}_p90"]]
 
 
 def match(observed: pd.DataFrame, reserves: bool = False) -> Chart:
     """The observations of one series, over what was expected before them and after."""
-    observed = observed.iloc[np.argsort(time_axis(observed["time"])[1], kind="stable")]
-    before, after = (
-        observed[[f"{stage}_p{p}" for p in (10, 50, 90)]].to_numpy(float)
-        for stage in ("prior", "posterior")
-    )
-    first, names = observed.iloc[0], case_names(reserves)
-    scale = Scale.of(after, first["unit"] if isinstance(first["unit"], str) else None)
-    y = value_axis(first["series"], scale)
-    chart = fan(observed["time"].tolist(), after, np.empty((0, len(after))), y, reserves)
-    at = chart.marks[0].x
+    _, unsorted = time_axis(observed["time"])
+    observed = observed.iloc[np.argsort(unsorted, kind="stable")]
+    x, at = time_axis(observed["time"])
+    before = stage_cases(observed, "prior").to_numpy(float)
+    after = stage_cases(observed, "posterior").to_numpy(float)
+    first = observed.iloc[0]
+    scale = Scale.of(after, first["unit"])
     texts = [
-        f"{time}\nobserved {scale.with_unit(scale.exact(value))}\n{names[0]} to {names[2]}: "
-        + scale.with_unit(scale.estimate(middle, low, high)[1] or scale.exact(middle))
+        f"{time}\nobserved {scale.with_unit(scale.exact(value))}\n"
+        f"{range_name(reserves)}: {scale.between(middle, low, high)}"
         for time, value, (low, middle, high) in zip(
             observed["time"], observed["value"], after, strict=True
         )
     ]
-    marks = [prior_band(at, before), *chart.marks[1:]]
-    return _with_observations(Chart(chart.x, y, marks, [Hover(texts, at)]), observed)
+    marks = [prior_band(at, before), *fan_marks(at, after, reserves)]
+    chart = Chart(x, value_axis(first["series"], scale), marks, [Hover(texts, at)])
+    return _with_observations(chart, observed)
 
 
 def input_update(before: pd.Series, after: pd.Series, color: str = BLUE) -> Chart:
@@ -105,27 +113,29 @@ def input_update(before: pd.Series, after: pd.Series, color: str = BLUE) -> Char
     if before.dtype.kind not in "fiu":
         return _level_update(before, after, color)
     curves = {BEFORE: np.quantile(before, CURVE), AFTER: np.quantile(after, CURVE)}
-    x = value_axis(str(before.name), Scale(power=Scale.of(before).power), curves[BEFORE])
-    chart = cumulative(curves, [GREY, color], x)
-    at = curves[BEFORE][5::5]
+    chart = cumulative(curves, [GREY, color], input_axis(str(before.name), before, curves[BEFORE]))
+    at = curves[BEFORE][5::5]  # every 5% of the law
     texts = [
-        f"{before.name} below {plain(v, 3)}\n{percent(np.mean(before <= v))} {BEFORE}\n"
-        f"{percent(np.mean(after <= v))} {AFTER}"
-        for v in at
+        f"{before.name} below {plain(value, 3)}\n{percent(np.mean(before <= value))} {BEFORE}\n"
+        f"{percent(np.mean(after <= value))} {AFTER}"
+        for value in at
     ]
-    return replace(chart, hovers=[Hover(texts, at)], height=170)
+    return replace(chart, hovers=[Hover(texts, at)], height=SHORT)
 
 
 def _level_update(before: pd.Series, after: pd.Series, color: str) -> Chart:
-    counts = {BEFORE: before, AFTER: after}
     shares = pd.DataFrame(
-        {x: v.astype(str).value_counts(normalize=True) for x, v in counts.items()}
+        {
+            BEFORE: before.astype(str).value_counts(normalize=True),
+            AFTER: after.astype(str).value_counts(normalize=True),
+        }
     )
     shares = shares.fillna(0).nlargest(MOST_LEVELS, AFTER)
     marks: list[Mark] = []
     for y, (old, new) in enumerate(shares.to_numpy()):
-        marks.append(Band([0, old], np.c_[[y - 0.18, y]], GREY, BEFORE, opacity=0.5))
-        marks.append(Band([0, new], np.c_[[y, y + 0.24]], color, AFTER))
+        marks.append(Band([0, old], np.array([[y - 0.18], [y]]), GREY, BEFORE, opacity=0.5))
+        marks.append(Band([0, new], np.array([[y], [y + 0.24]]), color, AFTER))
     texts = [f"{x}\n{old:.0%} {BEFORE}\n{new:.0%} {AFTER}" for x, old, new in shares.itertuples()]
-    x, rows = share_axis(f"chance of each level of {before.name}"), np.arange(len(shares))
+    x = share_axis(f"chance of each level of {before.name}")
+    rows = np.arange(len(shares))
     return Chart(x, row_axis(shares.index), marks, [Hover(texts, y=rows)], height=ROW * len(rows))

@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from stratauq.charts.axes import Axis
 from stratauq.charts.colors import BLUE
+
+# Heights of a plotting area, in pixels. One with rows gets ROW for each bar and its name.
+SHORT, USUAL, TALL = 170, 220, 300
+ROW = 42
 
 
 @dataclass(frozen=True)
@@ -68,4 +73,14 @@ class Chart:
     marks: Sequence[Mark]
     hovers: Sequence[Hover] = ()
     notes: Sequence[Note] = ()
-    height: int = 220
+    height: int = USUAL
+
+    @property
+    def legend(self) -> list[Mark]:
+        """The first mark with each label, starting with the label that lies on top."""
+        return list({mark.label: mark for mark in reversed(self.marks) if mark.label}.values())
+
+
+def evenly(count: int, most: int) -> NDArray:
+    """At most ``most`` of the numbers below ``count``, evenly spread from the first to the last."""
+    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))

@@ -2,104 +2,112 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stratauq.charts.axes import row_axis, time_axis, value_axis
+from stratauq.charts.axes import Axis, row_axis, time_axis, value_axis
 from stratauq.charts.colors import BLACK, BLUE, GREY, OPTION_COLORS
 from stratauq.charts.forecasts import quantile_lines
-from stratauq.charts.marks import Band, Chart, Dots, Hover, Lines, Mark
-from stratauq.charts.quantities import Scale, case_names, likelihood, plain
-from stratauq.charts.sensitivity import ROW, effect
+from stratauq.charts.marks import ROW, USUAL, Band, Chart, Dots, Hover, Lines, Mark, evenly
+from stratauq.charts.quantities import Scale, likelihood, plain, range_name
+from stratauq.charts.sensitivity import effect
 
 if TYPE_CHECKING:
     from stratauq.forecast import Findings, Option, Sweep
 
 SETTING_DIGITS = 7  # the user typed it
+GROUPED = 10_000  # a whole setting this large is written with commas; a smaller may be a year
+MOST_TEXTS = 40  # times of a difference that have a hover text, since each is long
 
 
 def setting_text(at: Mapping[str, Any]) -> str:
     """Such as ``rate = 50, well = A``."""
-    values = (float(x) if type(x) is int and abs(x) >= 10_000 else x for x in at.values())
-    return ", ".join(
-        f"{name} = {plain(x, SETTING_DIGITS)}" for name, x in zip(at, values, strict=True)
-    )
+    parts = []
+    for name, value in at.items():
+        if isinstance(value, int) and abs(value) >= GROUPED:
+            value = float(value)
+        parts.append(f"{name} = {plain(value, SETTING_DIGITS)}")
+    return ", ".join(parts)
 
 
 def option_ranges(found: Findings, scale: Scale, reserves: bool = False) -> Chart:
     """Each option's forecast: for a series, at its last time."""
-    names, rows = case_names(reserves), np.arange(len(found.options))
+    rows = np.arange(len(found.options))
     quantiles = np.array([x.figures.quantiles[-1] for x in found.options])
     marks = [
-        Lines(
-            quantiles[:, ::2],
-            rows[:, None],
-            BLUE,
-            f"{names[0]} to {names[2]}",
-            width=12,
-            opacity=0.3,
-        ),
+        Lines(quantiles[:, ::2], rows[:, None], BLUE, range_name(reserves), width=12, opacity=0.3),
         Dots(quantiles[:, 1], rows, BLUE, "P50", width=10),
     ]
     labels = [setting_text(x.at) for x in found.options]
     texts = [
-        f"{label}\n{quantile_lines(x.figures, -1, scale, names)}"
-        for label, x in zip(labels, found.options, strict=True)
+        f"{label}\n{quantile_lines(option.figures, -1, scale, reserves)}"
+        for label, option in zip(labels, found.options, strict=True)
     ]
-    x, y = value_axis(found.name, scale), row_axis(labels)
-    return Chart(x, y, marks, [Hover(texts, y=rows)], height=ROW * len(rows))
+    x = value_axis(found.name, scale)
+    return Chart(x, row_axis(labels), marks, [Hover(texts, y=rows)], height=ROW * len(rows))
 
 
 def differences(found: Findings, scale: Scale) -> Chart:
     """The mean of each option less the first's, with its error bar."""
-    others = found.options[1:]
     axis = value_axis(f"difference in {found.name}", scale)
-    if not found.times:
-        rows = np.arange(len(others))
-        mean, low, high = np.array([_difference(x, 0) for x in others]).T
-        marks: list[Mark] = [
-            Lines(0, [-0.5, len(rows) - 0.5], BLACK, width=1, dashed=True),
-            Lines(np.column_stack([low, high]), rows[:, None], BLUE, "error bar"),
-            Dots(mean, rows, BLUE, "mean difference", width=10),
-        ]
-        hover = Hover([_difference_text(x, 0, scale) for x in others], y=rows)
-        names = row_axis(setting_text(x.at) for x in others)
-        return Chart(axis, names, marks, [hover], height=ROW * len(rows))
-    x, at = time_axis(found.times)
-    marks = [Lines(at, 0, GREY, width=1, dashed=True)]
-    for option, color in reversed(list(zip(others, cycle(OPTION_COLORS)))):
+    if found.times:
+        return _differences_over_time(found.options[1:], found.times, axis)
+    return _difference_rows(found.options[1:], axis)
+
+
+def _difference_rows(options: Sequence[Option], x: Axis) -> Chart:
+    rows = np.arange(len(options))
+    mean, low, high = np.array([_difference(option, 0) for option in options]).T
+    marks = [
+        Lines(0, [-0.5, len(rows) - 0.5], BLACK, width=1, dashed=True),
+        Lines(np.column_stack([low, high]), rows[:, None], BLUE, "error bar"),
+        Dots(mean, rows, BLUE, "mean difference", width=10),
+    ]
+    hover = Hover([_difference_text(option, 0, x.scale) for option in options], y=rows)
+    y = row_axis(setting_text(option.at) for option in options)
+    return Chart(x, y, marks, [hover], height=ROW * len(rows))
+
+
+def _differences_over_time(options: Sequence[Option], times: Sequence[Any], y: Axis) -> Chart:
+    x, at = time_axis(times)
+    marks: list[Mark] = [Lines(at, 0, GREY, width=1, dashed=True)]
+    for option, color in reversed(list(zip(options, cycle(OPTION_COLORS)))):  # the first on top
         gap = option.difference
         marks.append(Band(at, np.array([gap.low, gap.high]), color, opacity=0.15))
         marks.append(Lines(at, gap.mean, color, setting_text(option.at)))
-    shown = np.unique(np.linspace(0, len(at) - 1, 40).round().astype(int))  # each text is long
+    shown = evenly(len(at), MOST_TEXTS)
     texts = [
-        "\n".join([str(found.times[k]), *(_difference_text(x, k, scale) for x in others)])
+        "\n".join([str(times[k]), *(_difference_text(option, k, y.scale) for option in options)])
         for k in shown
     ]
-    return Chart(x, axis, marks, [Hover(texts, at[shown])])
+    return Chart(x, y, marks, [Hover(texts, at[shown])])
 
 
 def sweep(across: Sweep, name: str, scale: Scale, reserves: bool = False) -> Chart:
     """Output ``name`` across a decision's range: its mean with a band, within its low and high."""
-    table, names = across.table.rename_axis(across.name), case_names(reserves)
+    table = across.table.rename_axis(across.name)
     chart = effect(table.rename(columns={"mean": "value"}), value_axis(name, scale))
-    (band, mean), (hover,) = chart.marks, chart.hovers
-    ends, label = table[["p10", "p90"]].to_numpy().T, f"{names[0]} to {names[2]}"
-    if isinstance(band, Band):
-        spread: Mark = Band(band.x, ends, GREY, label, opacity=0.18)
+    bar, mean = chart.marks
+    (hover,) = chart.hovers
+    ends = table[["p10", "p90"]].to_numpy()
+    label = range_name(reserves)
+    spread: Mark
+    if isinstance(bar, Band):  # a decision that is a number
+        spread = Band(bar.x, ends.T, GREY, label, opacity=0.18)
+    elif chart.y.rows:
+        spread = Lines(ends, bar.y, GREY, label, width=12, opacity=0.3)
     else:
-        x, y = (ends.T, band.y) if chart.y.rows else (band.x, ends.T)
-        spread = Lines(x, y, GREY, label, width=12, opacity=0.3)
-    marks = [spread, replace(band, label="its error bar"), replace(mean, label="the mean")]
+        spread = Lines(bar.x, ends, GREY, label, width=12, opacity=0.3)
+    marks = [spread, replace(bar, label="its error bar"), replace(mean, label="the mean")]
     texts = [
-        f"{text}\n{label}: {scale.with_unit(scale.estimate(low, low, high)[1] or scale.exact(low))}"
-        for text, low, high in zip(hover.texts, *ends, strict=True)
+        f"{text}\n{label}: {scale.between(low, low, high)}"
+        for text, (low, high) in zip(hover.texts, ends, strict=True)
     ]
-    height = chart.height if chart.y.rows else 220
+    height = chart.height if chart.y.rows else USUAL
     return replace(chart, marks=marks, hovers=[replace(hover, texts=texts)], height=height)
 
 

@@ -13,6 +13,9 @@ DIGITS = 4  # more tell a reader nothing, unless a small spread sits on a large 
 MOST_DIGITS = 10
 NEGLIGIBLE = 100  # so many times below the largest number's last digit
 UNKNOWN = "unknown"
+SPREAD_DIGITS = 2  # a quantity has enough digits to show this many of its spread
+UNSCALED = (0.01, 1e5)  # a quantity of a size within these takes no multiple,
+PLAIN = (1e-3, 1e7)  # nor does a value on its own within these
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,16 @@ class Scale:
 
     @classmethod
     def of(cls, values: ArrayLike, unit: str | None = None) -> Self:
-        """The scale that suits ``values``."""
+        """The scale that suits ``values``. A table's missing ``unit``, which is NaN, is none."""
+        if not isinstance(unit, str):
+            unit = None
         finite = np.asarray(values, dtype=float)
         finite = finite[np.isfinite(finite)]
         if not finite.any():
             return cls(unit)
         size = np.abs(finite).max()
-        needed = _place(size) - _place(np.ptp(finite) or size) + 2
+        spread = np.ptp(finite)
+        needed = _place(size) - _place(spread) + SPREAD_DIGITS if spread else DIGITS
         digits = min(max(needed, DIGITS), MOST_DIGITS)
         # Under a long tail or on a large offset, millions would need a string of decimals.
         usual = np.median(np.abs(finite[finite != 0])) / 10 ** (digits - DIGITS)
@@ -82,10 +88,20 @@ class Scale:
         if not high - low > self.finest:
             return self.exact(value), ""
         place = self.place(value, low, high)
-        # An end that is far nearer to zero than the other keeps a digit, and so its sign.
-        ends = (min(place, _place(max(abs(x), self.finest))) if x else place for x in (low, high))
-        first, last = map(self.rounded, (low, high), ends)
-        return self.rounded(value, place), "" if first == last else f"{first} to {last}"
+        first, last = (self._end(end, place) for end in (low, high))
+        bar = "" if first == last else f"{first} to {last}"
+        return self.rounded(value, place), bar
+
+    def _end(self, end: float, place: int) -> str:
+        """An end that is far nearer to zero than the other keeps a digit, and so its sign."""
+        if end != 0:
+            place = min(place, _place(max(abs(end), self.finest)))
+        return self.rounded(end, place)
+
+    def between(self, middle: float, low: float, high: float) -> str:
+        """Such as ``11 to 14 STB``; or ``middle``, if the two ends read the same."""
+        _, bar = self.estimate(middle, low, high)
+        return self.with_unit(bar or self.exact(middle))
 
     def amount(self, value: float, low: float, high: float) -> str:
         """The value with its unit."""
@@ -102,7 +118,7 @@ def plain(value: Any, digits: int = DIGITS) -> str:
     if not isinstance(value, float | np.floating):
         return str(value)
     number = float(value)
-    scale = Scale() if 1e-3 <= abs(number) < 1e7 else Scale(power=Scale.of(number).power)
+    scale = Scale() if PLAIN[0] <= abs(number) < PLAIN[1] else Scale(power=Scale.of(number).power)
     return scale.with_unit(scale.exact(number, digits))
 
 
@@ -116,9 +132,13 @@ def percent(share: float) -> str:
     """A share that never rounds to a certainty."""
     if not math.isfinite(share):
         return UNKNOWN
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "under 0.1%" if share < 0.5 else "over 99.9%"
-    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    if 0 < share < 0.01 or 0.99 < share < 1:
+        return f"{share:.1%}"
+    return f"{share:.0%}"
 
 
 def likelihood(chance: float) -> str:
@@ -131,11 +151,21 @@ def case_names(reserves: bool = False) -> tuple[str, str, str]:
     return ("P90", "P50", "P10") if reserves else ("P10", "P50", "P90")
 
 
+def range_name(reserves: bool = False) -> str:
+    """From the low case to the high."""
+    low, _, high = case_names(reserves)
+    return f"{low} to {high}"
+
+
 def _power(size: float) -> int:
-    if size < 0.01:
+    """The power of ten in which to write a quantity of this size."""
+    if size < UNSCALED[0]:
         return _place(size)
-    return 0 if size < 1e5 else 3 * (_place(size) // 3)
+    if size < UNSCALED[1]:
+        return 0
+    return 3 * (_place(size) // 3)
 
 
 def _place(step: float) -> int:
+    """The power of ten that its first digit counts."""
     return math.floor(math.log10(step)) if 0 < step < math.inf else 0

@@ -5,16 +5,19 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from stratauq.charts.axes import Axis, row_axis, share_axis, time_axis, value_axis
+from stratauq.charts.axes import Axis, input_axis, row_axis, share_axis, time_axis
 from stratauq.charts.colors import BLACK, BLUE, GREY, INPUT_COLORS, SKY
-from stratauq.charts.marks import Band, Chart, Dots, Hover, Lines, Mark
-from stratauq.charts.quantities import Scale, plain
+from stratauq.charts.marks import ROW, SHORT, Band, Chart, Dots, Hover, Lines, Mark
+from stratauq.charts.quantities import plain
 
 KINDS = {"first": "alone (first-order)", "total": "in all (total)", "shapley": "Shapley effect"}
 LINES_SHOWN = 6
 LEAST_LINE = 0.03  # a share that stays below this only thickens the axis
-ROW = 42  # pixels for a bar and its name
+LEAST_SHARE = 0.005  # less would read as 0%
+LEAST_AXIS = 0.1  # an axis of shares goes at least this far
+LETTERS_ACROSS = 27  # names of levels that need more cannot stand side by side
 SHARE = "share of the variance"
 
 
@@ -29,25 +32,48 @@ def share_bars(
     exact: pd.DataFrame | None = None,
 ) -> Chart:
     """A bar for each kind of index; or with the inputs' ``colors``, one for the whole share."""
-    kinds = [whole_share(indices)] if colors else [kind for kind in KINDS if kind in indices]
-    rows, half = np.arange(len(indices)), 0.14 if colors else 0.38 / len(kinds)
+    rows = np.arange(len(indices))
+    if colors:
+        whole = whole_share(indices)
+        paints = [colors.get(name, GREY) for name in indices.index]
+        marks = _bars(indices[whole], rows, 0.14, paints, "")
+        marks += _error_bars(indices, whole, rows, "error bar")
+        names = [f"{name}: {share:.0%}" for name, share in indices[whole].items()]
+    else:
+        marks = _bars_of_each_kind(indices, exact)
+        names = list(indices.index)
+    reaches = [np.nanmax(np.asarray(mark.x, dtype=float), initial=0) for mark in marks]
+    x = share_axis(SHARE, max([LEAST_AXIS, *reaches]))
+    texts = [f"{name}\n{_shares_text(row)}" for name, row in indices.iterrows()]
+    return Chart(x, row_axis(names), marks, [Hover(texts, y=rows)], height=ROW * len(rows))
+
+
+def _bars_of_each_kind(indices: pd.DataFrame, exact: pd.DataFrame | None) -> list[Mark]:
+    kinds = [kind for kind in KINDS if kind in indices]
     marks: list[Mark] = []
     for k, kind in enumerate(kinds):
-        at = rows + 0.4 * k - 0.2 * (len(kinds) - 1)
-        for y, (name, share) in zip(at, indices[kind].fillna(0).items(), strict=True):
-            paint = (colors.get(name, GREY), "") if colors else ((BLUE, SKY)[k], KINDS[kind])
-            marks.append(Band([0, share], [[y - half], [y + half]], *paint))
-        if f"{kind}_low" in indices:
-            ends = indices[[f"{kind}_low", f"{kind}_high"]].to_numpy()
-            marks.append(Lines(ends, at[:, None], BLACK, "error bar" if colors else "", width=1.2))
+        at = np.arange(len(indices)) + 0.4 * k - 0.2 * (len(kinds) - 1)
+        color = SKY if k else BLUE
+        marks += _bars(indices[kind], at, 0.38 / len(kinds), [color] * len(at), KINDS[kind])
+        marks += _error_bars(indices, kind, at, "")
         if exact is not None:
             marks.append(Dots(exact[kind], at, BLACK, "exact" if kind == "total" else "", width=7))
-    whole = indices[kinds[-1]]
-    names = [f"{name}: {x:.0%}" for name, x in whole.items()] if colors else indices.index
-    texts = [f"{name}\n{_share_lines(row)}" for name, row in indices.iterrows()]
-    most = np.nanmax([0.1, *(np.nanmax(np.asarray(m.x, dtype=float), initial=0) for m in marks)])
-    y = row_axis(names)
-    return Chart(share_axis(SHARE, most), y, marks, [Hover(texts, y=rows)], height=ROW * len(rows))
+    return marks
+
+
+def _bars(shares: pd.Series, at: NDArray, half: float, colors: list[str], label: str) -> list[Mark]:
+    """Bars from zero, centred on the rows ``at`` and ``half`` thick to each side."""
+    return [
+        Band([0, share], [[y - half], [y + half]], color, label)
+        for share, y, color in zip(shares.fillna(0), at, colors, strict=True)
+    ]
+
+
+def _error_bars(indices: pd.DataFrame, kind: str, at: NDArray, label: str) -> list[Mark]:
+    if f"{kind}_low" not in indices:
+        return []
+    ends = indices[[f"{kind}_low", f"{kind}_high"]].to_numpy()
+    return [Lines(ends, at[:, None], BLACK, label, width=1.2)]
 
 
 def shares_by_time(indices: pd.DataFrame) -> pd.DataFrame:
@@ -62,35 +88,31 @@ def share_lines(shares: pd.DataFrame, colors: Mapping[str, str] | None = None) -
     colors = colors or dict(zip(leading, cycle(INPUT_COLORS)))
     x, at = time_axis(shares.index)
     marks = [
-        Lines(at, v.to_numpy(), colors.get(name, GREY), str(name)) for name, v in leading.items()
+        Lines(at, column.to_numpy(), colors.get(name, GREY), str(name))
+        for name, column in leading.items()
     ]
-    texts = [
-        "\n".join(
-            [
-                str(time),
-                *(f"{name} {v:.0%}" for name, v in zip(leading, row, strict=True) if v >= 0.005),
-            ]
-        )
-        for time, row in zip(shares.index, leading.to_numpy().tolist(), strict=True)
-    ]
+    texts = []
+    for time, row in zip(shares.index, leading.to_numpy().tolist(), strict=True):
+        named = zip(leading, row, strict=True)
+        lines = [f"{name} {share:.0%}" for name, share in named if share >= LEAST_SHARE]
+        texts.append("\n".join([str(time), *lines]))
     return Chart(x, share_axis(SHARE), marks[::-1], [Hover(texts, at)])
 
 
-def setting_axis(settings: pd.Index) -> tuple[Axis, np.ndarray]:
+def _setting_axis(settings: pd.Index) -> tuple[Axis, NDArray]:
     """For an input's values or levels, and their places on it."""
     name = str(settings.name)
     if settings.dtype.kind in "fiu":
         at = settings.to_numpy(float)
-        return value_axis(name, Scale(power=Scale.of(at).power), at), at
+        return input_axis(name, at, at), at
     ticks = {float(k): str(level) for k, level in enumerate(settings)}
-    return Axis(name, ticks=ticks, limits=(-0.5, len(ticks) - 0.5)), np.arange(
-        len(ticks), dtype=float
-    )
+    return Axis(name, ticks=ticks, limits=(-0.5, len(ticks) - 0.5)), np.array(list(ticks))
 
 
 def effect(table: pd.DataFrame, y: Axis, color: str = BLUE) -> Chart:
     """The mean ``value`` at each setting of an input, with any ``low`` and ``high``."""
-    (x, at), value = setting_axis(table.index), table["value"].to_numpy()
+    x, at = _setting_axis(table.index)
+    value = table["value"].to_numpy()
     ends = np.array([table.get(end, value) for end in ("low", "high")])
     texts = [
         f"{table.index.name} = {plain(setting)}\n{y.scale.with_bar(*numbers)}"
@@ -98,18 +120,20 @@ def effect(table: pd.DataFrame, y: Axis, color: str = BLUE) -> Chart:
     ]
     if x.ticks is None:
         marks = [Band(at, ends, color, opacity=0.2), Lines(at, value, color)]
-        return Chart(x, y, marks, [Hover(texts, at)], height=170)
-    if len(at) * max(map(len, x.ticks.values())) > 27:  # too long to stand side by side
+        return Chart(x, y, marks, [Hover(texts, at)], height=SHORT)
+    if len(at) * max(map(len, x.ticks.values())) > LETTERS_ACROSS:
         marks = [Lines(ends.T, at[:, None], color), Dots(value, at, color, width=9)]
         return Chart(y, row_axis(table.index), marks, [Hover(texts, y=at)], height=ROW * len(at))
     marks = [Lines(at[:, None], ends.T, color), Dots(at, value, color, width=9)]
-    return Chart(x, y, marks, [Hover(texts, at)], height=170)
+    return Chart(x, y, marks, [Hover(texts, at)], height=SHORT)
 
 
-def _share_lines(row: pd.Series) -> str:
+def _shares_text(row: pd.Series) -> str:
     lines = []
-    for kind in filter(row.__contains__, KINDS):
+    for kind, words in KINDS.items():
+        if kind not in row:
+            continue
         ends = [row.get(f"{kind}_{end}", np.nan) for end in ("low", "high")]
         bar = " ({:.0%} to {:.0%})".format(*ends) if np.isfinite(ends).all() else ""
-        lines.append(f"{KINDS[kind]} {row[kind]:.0%}{bar}")
+        lines.append(f"{words} {row[kind]:.0%}{bar}")
     return "\n".join(lines)

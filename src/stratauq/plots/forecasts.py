@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from stratauq import charts
-from stratauq.charts import Axis, Scale
+from stratauq.charts import BLACK, BLUE, Axis, Scale
 from stratauq.plots.drawing import draw
-from stratauq.plots.style import BLACK, BLUE, method_color
+from stratauq.plots.style import is_variant, method_color
 
 if TYPE_CHECKING:
     from stratauq.forecast import Findings, History, Sweep
@@ -34,7 +34,9 @@ def distributions(
     weights: Mapping[str, ArrayLike] | None = None,
 ) -> None:
     """Each method's cumulative distribution, with guides at 10%, 50% and 90%."""
-    draw(ax, charts.cumulative(samples, list(map(method_color, samples)), Axis(label), weights))
+    colors = [method_color(method) for method in samples]
+    variants = [method for method in samples if is_variant(method)]
+    draw(ax, charts.cumulative(samples, colors, Axis(label), weights, dashed=variants))
     ax.grid(axis="y", linewidth=0.5)
 
 

@@ -19,8 +19,10 @@ def shares_over_time(ax: Axes, indices: pd.DataFrame) -> None:
     """The leading inputs' total indices, or Shapley effects, at each time of a series."""
     chart = charts.share_lines(charts.shares_by_time(indices))
     draw(ax, chart)
-    lines, names = list(ax.lines)[::-1], [mark.label for mark in chart.marks[::-1]]
-    ax.legend(lines[: len(names)], names, loc="center left", bbox_to_anchor=(1, 0.5))
+    # The leader is drawn last, and named first.
+    names = [mark.label for mark in reversed(chart.marks)]
+    lines = list(ax.lines)[::-1][: len(names)]
+    ax.legend(lines, names, loc="center left", bbox_to_anchor=(1, 0.5))
 
 
 def main_effect(ax: Axes, effect: pd.Series | pd.DataFrame) -> None:

@@ -47,3 +47,8 @@ def use_style() -> None:
 def method_color(method: str) -> str:
     """A method's colour, which its variants ("OMP, penalised") share."""
     return METHOD_COLORS.get(method.split(",")[0], BLACK)
+
+
+def is_variant(method: str) -> bool:
+    """Whether this is a method's other form, which follows its name after a comma."""
+    return "," in method

@@ -7,7 +7,7 @@ import numpy as np
 from stratauq.charts import percent, plain
 from stratauq.forecast import Outlook
 from stratauq.report.document import Statement, counted, listing
-from stratauq.report.reading import LAST, Reading
+from stratauq.report.reading import LAST, MID, Reading
 
 ALL_BUT = 0.99  # of a law: within the runs' range, so that only gaps between them are left
 PILED = 0.1  # a limit that holds this share of the forecast holds its low or its high case
@@ -21,7 +21,7 @@ def skill(reading: Reading) -> Iterator[Statement]:
         return
     if reading.predicted.any():
         times = listing((reading.times[k] for k in lacking), 3)
-        where = f"At {'time ' if reading.time_word == 'time' else ''}{times}, the"
+        where = f"At {reading.as_time(times)}, the"
         rest = ", so the forecast there rests on the runs alone."
     else:
         where = "The"
@@ -35,7 +35,7 @@ def plateau(reading: Reading) -> Iterator[Statement]:
     ensemble = reading.found.ensemble
     draws = ensemble.forecasts[LAST].draws
     for limit, side in zip(ensemble.fit.limits[:, LAST], ("below", "above"), strict=True):
-        share = np.isclose(draws, limit, AT_LIMIT, 0).mean()
+        share = np.isclose(draws, limit, rtol=AT_LIMIT, atol=0).mean()
         if reading.varies[LAST] and share >= PILED:
             yield Statement(
                 "Plateau",
@@ -49,7 +49,8 @@ def failed_runs(reading: Reading) -> Iterator[Statement]:
     failures = reading.found.failures
     if failures is None or not failures.share:
         return
-    count = len(failures.runs) - int(reading.found.actual.iloc[:, LAST].isna().sum())
+    stopped_early = int(reading.found.actual.iloc[:, LAST].isna().sum())
+    count = len(failures.runs) - stopped_early
     text = f"{counted(count, 'run')} failed, and {'is' if count == 1 else 'are'} left out. "
     if pattern := failures.pattern:
         text += f"Failures follow {pattern.name}: they gather where {pattern}. "
@@ -57,7 +58,7 @@ def failed_runs(reading: Reading) -> Iterator[Statement]:
         f"The forecast describes the {percent(1 - failures.share)} of the input space in which "
         "runs succeed."
     )
-    middles = [case.quantiles[reading.key, 1] for case in failures.worst_cases.values()]
+    middles = [case.quantiles[reading.key, MID] for case in failures.worst_cases.values()]
     if np.isfinite(middles).all():
         low, high = (reading.roughly(x, reading.key) for x in middles)
         moved = reading.scale.with_unit(low if low == high else f"{low} or {high}")
@@ -72,9 +73,12 @@ def failed_runs(reading: Reading) -> Iterator[Statement]:
 
 def short_runs(reading: Reading) -> Iterator[Statement]:
     """Whom the later bands describe."""
-    found, sentences = reading.found, []
-    if reading.times and (reached := found.reached).min() < 1:
-        first, least = int(np.argmax(reached < 1)), len(reached) - 1 - int(reached[::-1].argmin())
+    found = reading.found
+    reached = found.reached
+    sentences = []
+    if reading.times and reached.min() < 1:
+        first = int(np.flatnonzero(reached < 1)[0])
+        least = int(np.flatnonzero(reached == reached.min())[-1])
         sentences.append(
             f"Not every run reaches every {reading.time_word}.{reading.when(first, 'From')} on, "
             f"the forecast of {found.name} describes the runs that reach it: "
@@ -117,14 +121,18 @@ def proxy(reading: Reading) -> Iterator[Statement]:
 
 def unexplored(outlook: Outlook) -> Iterator[Statement]:
     """The parts of the inputs' laws that no run comes near."""
-    shares = outlook.explored
-    sentences = [
-        f"{x} never varies in the runs, so its effect is unknown." for x in shares if not shares[x]
-    ]
-    if parts := [f"{s:.0%} of the law of {x}" for x, s in shares.items() if 0 < s < ALL_BUT]:
-        sentences.append(f"The runs explore only {listing(parts)}.")
-    if coarse := [name for name, share in shares.items() if share >= ALL_BUT]:
-        sentences.append(f"The runs leave gaps in {listing(coarse)}, which may hide curvature.")
+    sentences, partial, gapped = [], [], []
+    for name, share in outlook.explored.items():
+        if share == 0:
+            sentences.append(f"{name} never varies in the runs, so its effect is unknown.")
+        elif share < ALL_BUT:
+            partial.append(f"{share:.0%} of the law of {name}")
+        else:
+            gapped.append(name)
+    if partial:
+        sentences.append(f"The runs explore only {listing(partial)}.")
+    if gapped:
+        sentences.append(f"The runs leave gaps in {listing(gapped)}, which may hide curvature.")
     if sentences:
         sentences.append("The error bars allow for what the runs cannot show. Add the next runs.")
         yield Statement("Unexplored", " ".join(sentences), warns=True)

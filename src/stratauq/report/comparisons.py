@@ -1,22 +1,26 @@
 """Sentences on what a history changes, and on how options compare."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from stratauq.charts import Scale, likelihood, percent, plain, setting_text
+from stratauq.charts import Scale, likelihood, percent, plain, range_name, setting_text
 from stratauq.forecast import Outlook, Sweep
 from stratauq.report.document import Statement, counted, listing
-from stratauq.report.reading import LAST, Reading, unexplained
+from stratauq.report.reading import HIGH, LAST, LOW, Reading, unexplained
 
 LEAST_HELD = 0.65  # of the trials; at 0.8, twenty independent ones fall below this one time in 30
+LEAST_KEPT = 0.01  # of a history's narrowing: less reads as none
+SMALL_DIFFERENCE = 0.1  # of the multiple that the output is written in, such as a million
 
 
 def conflict(outlook: Outlook) -> Iterator[Statement]:
     """Data that the prior cannot explain."""
-    if (history := outlook.history) and unexplained(outlook):
+    history = outlook.history
+    if history and unexplained(outlook):
         which = listing(history.unexplained, 4) or "the observations taken together"
-        kept = f"only {history.trust:.0%}" if history.trust >= 0.01 else "none"
+        kept = f"only {history.trust:.0%}" if history.trust >= LEAST_KEPT else "none"
         yield Statement(
             "History",
             f"No run comes near {which}: the prior cannot explain these data. Check the data and "
@@ -28,19 +32,20 @@ def conflict(outlook: Outlook) -> Iterator[Statement]:
 
 def narrowing(reading: Reading) -> Iterator[Statement]:
     """The range before the history, and how the method fared on the runs themselves."""
-    found, k, (low, _, high) = reading.found, reading.key, reading.names
+    found = reading.found
+    k = reading.key
     if found.prior is None or not reading.varies.any():
         return
-    text = (
-        f"Before the history, the range{reading.when(k)} was {reading.amount(k, 0, found.prior)} "
-        f"to {reading.amount(k, 2, found.prior)}."
-    )
+    low, high = reading.amount(k, LOW, found.prior), reading.amount(k, HIGH, found.prior)
+    text = f"Before the history, the range{reading.when(k)} was {low} to {high}."
     # The check is of histories that the prior can explain.
-    if check := None if unexplained(reading.outlook) else found.check:
+    check = None if unexplained(reading.outlook) else found.check
+    if check:
         text += (
-            f" Each of {counted(check.runs, 'run')} in turn played the truth: {low} to {high} held "
-            f"it {percent(check.held)} of the time, where 80% is right, and on average the history "
-            f"narrowed the range to {check.width:.0%} of the prior's."
+            f" Each of {counted(check.runs, 'run')} in turn played the truth: "
+            f"{range_name(reading.reserves)} held it {percent(check.held)} of the time, where 80% "
+            f"is right, and on average the history narrowed the range to {check.width:.0%} of the "
+            "prior's."
         )
     yield Statement("History", text, warns=bool(check and check.held < LEAST_HELD))
 
@@ -48,10 +53,15 @@ def narrowing(reading: Reading) -> Iterator[Statement]:
 def options(reading: Reading) -> Iterator[Statement]:
     """Each option against the first."""
     found = reading.found
+    if not found.options:
+        return
+    first = setting_text(found.options[0].at)
+    scale = difference_scale(reading)
+    when = reading.when(LAST)
     for option in found.options[1:]:
-        gap, this, first = option.difference, *map(setting_text, (option.at, found.options[0].at))
+        this = setting_text(option.at)
+        gap = option.difference
         mean, low, high = gap.mean[LAST], gap.low[LAST], gap.high[LAST]
-        scale, when = difference_scale(reading), reading.when(LAST)
         if gap.told_apart[LAST]:
             size = scale.with_bar(abs(mean), *sorted((abs(low), abs(high))))
             text = (
@@ -70,8 +80,9 @@ def options(reading: Reading) -> Iterator[Statement]:
 def difference_scale(reading: Reading) -> Scale:
     """The output's own, unless the options differ by very much less."""
     ends = [[x.difference.low, x.difference.high] for x in reading.found.options]
-    own = Scale.of(ends, reading.found.unit)
-    return own if np.abs(ends).max() < 0.1 * 10.0**reading.scale.power else reading.scale
+    if np.abs(ends).max() < SMALL_DIFFERENCE * 10.0**reading.scale.power:
+        return Scale.of(ends, reading.found.unit)
+    return reading.scale
 
 
 def sweeps(reading: Reading) -> Iterator[Statement]:
@@ -83,20 +94,20 @@ def sweeps(reading: Reading) -> Iterator[Statement]:
                 f"The runs cannot tell which setting of {sweep.name} gives the highest {subject}."
             )
         else:
-            high, low = (_settings(sweep, x) for x in (sweep.highest, sweep.lowest))
+            high, low = _settings(sweep, sweep.highest), _settings(sweep, sweep.lowest)
             text = f"As far as the runs tell, the {subject} is highest {high}, and lowest {low}."
         yield Statement("Decision", text)
 
 
-def _settings(sweep: Sweep, chosen: list) -> str:
+def _settings(sweep: Sweep, chosen: list[Any]) -> str:
     """Neighbouring settings as a range."""
     settings = sweep.table.index
     if settings.dtype.kind not in "fiu":
         return f"with {sweep.name} = {listing(chosen, last='or')}"
     at = np.flatnonzero(settings.isin(chosen))
-    ranges = [
-        " to ".join(dict.fromkeys(plain(x, 3) for x in settings[part[[0, -1]]]))
-        for part in np.split(at, np.flatnonzero(np.diff(at) > 1) + 1)
-    ]
+    ranges = []
+    for neighbours in np.split(at, np.flatnonzero(np.diff(at) > 1) + 1):
+        first, last = (plain(x, 3) for x in settings[neighbours[[0, -1]]])
+        ranges.append(first if first == last else f"{first} to {last}")
     where = "anywhere from" if " to " in ranges[0] else "at"
     return f"with {sweep.name} {where} {listing(ranges, last='or')}"

@@ -1,11 +1,11 @@
 """What a report is made of. The page, the workbook and the terminal each show these their way."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from stratauq.charts import Drawing, Scale, percent, plain
 
@@ -58,17 +58,24 @@ class Column:
         return cls(title, {title: values}, list(map(percent, values)))
 
     @classmethod
-    def estimates(cls, title: str, scale: Scale, *value_low_high: ArrayLike) -> Self:
+    def estimates(
+        cls, title: str, scale: Scale, values: NDArray, lows: NDArray, highs: NDArray
+    ) -> Self:
         """Numbers over their error bars."""
-        numbers = [np.asarray(x, dtype=float).tolist() for x in value_low_high]
-        texts, bars = zip(*map(scale.estimate, *numbers), strict=True)
-        return cls(title, cls.barred(title, *numbers).data, texts, bars, scale.label)
+        written = map(scale.estimate, values.tolist(), lows.tolist(), highs.tolist())
+        texts, bars = zip(*written, strict=True)
+        return cls(title, cls.barred(title, values, lows, highs).data, texts, bars, scale.label)
 
     @classmethod
-    def barred(cls, title: str, *value_low_high: ArrayLike) -> Self:
+    def barred(cls, title: str, values: ArrayLike, lows: ArrayLike, highs: ArrayLike) -> Self:
         """The same, for the workbook alone."""
-        names = (title, f"{title} low", f"{title} high")
-        return cls(title, dict(zip(names, (np.ravel(x) for x in value_low_high), strict=True)))
+        data = {title: values, f"{title} low": lows, f"{title} high": highs}
+        return cls(title, {name: np.ravel(numbers) for name, numbers in data.items()})
+
+    @classmethod
+    def hidden(cls, title: str, values: Collection[Any]) -> Self:
+        """Any values, for the workbook alone."""
+        return cls(title, {title: values})
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,7 @@ class Table:
 
 
 Block = Statement | Figure | Table | str
+Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True)
@@ -121,7 +129,7 @@ class Document:
     colors: Mapping[str, str]
     units: list[str]
 
-    def blocks(self, kind: type) -> Iterator[Any]:
+    def blocks(self, kind: type[Kind]) -> Iterator[Kind]:
         """All of one kind, in order."""
         for section in (*self.answers, *self.details):
             yield from (x for x in section.blocks if isinstance(x, kind))
@@ -132,7 +140,9 @@ def listing(items: Iterable[Any], most: int = 6, last: str = "and") -> str:
     words = list(map(plain, items))
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+    if len(words) <= 1:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {last} {words[-1]}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 
 from stratauq import charts
-from stratauq.charts import GREY, Drawing, percent
+from stratauq.charts import BLACK, GREY, LEAST_SHARE, Drawing, percent
 from stratauq.forecast import Outlook
 from stratauq.report.comparisons import difference_scale
 from stratauq.report.document import Figure
-from stratauq.report.reading import LAST, Reading
+from stratauq.report.reading import HIGH, LAST, LOW, Reading
 
 BARS_SHOWN = 8
-LEAST_SHARE = 0.005  # less would read as 0%
-SERIES_SHOWN, INPUTS_SHOWN = 12, 6  # of a history
+SERIES_SHOWN, INPUTS_SHOWN, CATEGORIES_SHOWN = 12, 6, 2  # of a history
 LEAST_MOVE = 0.1  # of an input's range: with less, its two curves lie on one another
+EFFECT_MARGIN = 0.05  # of the effects' range, above and below them
+ALL_BUT = 0.9999  # the most of the variance that a title may claim, since it is never quite all
 
 
 def forecast(reading: Reading) -> Figure:
@@ -26,17 +27,19 @@ def forecast(reading: Reading) -> Figure:
         f"Trust: {grade}" + (f", from {percent(share)} of the runs" if share < 1 else "")
         for grade, share in zip(reading.grades, found.reached, strict=True)
     ]
-    history, settings = reading.outlook.history, reading.outlook.settings
+    history = reading.outlook.history
+    settings = reading.outlook.settings
     chart = charts.forecast(found, history, reading.reserves, remarks, with_runs=not settings)
-    title = f"The forecast of {found.name}" + (
-        f" with {charts.setting_text(settings)}" if settings else ""
-    )
+    title = f"The forecast of {found.name}"
+    if settings:
+        title += f" with {charts.setting_text(settings)}"
     return Figure(f"{found.name} forecast", title, Drawing(chart))
 
 
 def options(reading: Reading) -> Iterator[Figure]:
     """The options side by side, their differences, and the whole range of each decision."""
-    found, subject = reading.found, reading.found.name + reading.when(LAST)
+    found = reading.found
+    subject = found.name + reading.when(LAST)
     if found.options:
         chart = charts.option_ranges(found, reading.scale, reading.reserves)
         yield Figure(f"{found.name} options", f"{subject} with each option", Drawing(chart), 2)
@@ -51,39 +54,50 @@ def options(reading: Reading) -> Iterator[Figure]:
 
 def causes(reading: Reading, colors: Mapping[str, str]) -> Iterator[Figure]:
     """The inputs' shares; then over time, or each one's effect."""
-    if (shares := reading.shares) is None:
+    shares = reading.shares
+    if shares is None:
         return
-    name, by_time = reading.found.name, reading.shares_by_time if len(shares) > 1 else None
+    name = reading.found.name
+    by_time = reading.shares_by_time if len(shares) > 1 else None
     count = np.clip((shares[charts.whole_share(shares)] >= LEAST_SHARE).sum(), 1, BARS_SHOWN)
     title = f"What matters to {name}{reading.when(reading.explained_at)}"
-    title += f": the first {count} of {len(shares)} inputs" if count < len(shares) else ""
+    if count < len(shares):
+        title += f": the first {count} of {len(shares)} inputs"
     bars = Drawing(charts.share_bars(shares.head(count), colors))
     yield Figure(f"{name} causes", title, bars, 1 if by_time is None else 2)
     if by_time is not None:
         lines = Drawing(charts.share_lines(by_time, colors))
         yield Figure(f"{name} causes over time", f"What matters to {name} over time", lines, 2)
-    if effects := reading.found.effects:
-        # One scale, so that a small effect looks small.
-        values = np.concatenate([x.to_numpy().ravel() for x in effects])
-        margin = 0.05 * (np.ptp(values) or 1)
-        y = charts.value_axis(f"mean {name}", reading.scale)
-        y = replace(y, limits=(values.min() - margin, values.max() + margin))
-        for effect in effects:
-            cause = str(effect.index.name)
-            chart = charts.effect(effect, y, colors.get(cause, GREY))
-            yield Figure(f"{name} against {cause}", f"{name} against {cause}", Drawing(chart), 2)
+    yield from _effects(reading, colors)
+
+
+def _effects(reading: Reading, colors: Mapping[str, str]) -> Iterator[Figure]:
+    """All on one scale, so that a small effect looks small."""
+    found = reading.found
+    if not found.effects:
+        return
+    values = np.concatenate([x.to_numpy().ravel() for x in found.effects])
+    spread = np.ptp(values)
+    margin = EFFECT_MARGIN * (spread if spread else 1)  # flat effects need an axis too
+    y = charts.value_axis(f"mean {found.name}", reading.scale)
+    y = replace(y, limits=(values.min() - margin, values.max() + margin))
+    for effect in found.effects:
+        cause = str(effect.index.name)
+        title = f"{found.name} against {cause}"
+        yield Figure(title, title, Drawing(charts.effect(effect, y, colors.get(cause, GREY))), 2)
 
 
 def check(reading: Reading) -> Iterator[Figure]:
     """The runs against their held-out predictions."""
-    found, k = reading.found, reading.explained_at
+    found = reading.found
+    k = reading.explained_at
     if found.model is None or not reading.varies[k]:
         return
     predicted = np.reshape(found.model.held_out_, found.actual.shape)[:, k]
     actual = found.actual.iloc[:, k].to_numpy(float)
     chart = charts.cross_plot(actual, predicted, "simulated", reading.scale, runs=found.labels)
     explained = np.ravel(found.model.q2_)[k]
-    share = percent(min(explained, 0.9999)) if explained > 0 else "none"
+    share = percent(min(explained, ALL_BUT)) if explained > 0 else "none"
     title = f"{found.name}{reading.when(k)}: {share} of the variance is predicted"
     yield Figure(f"{found.name} check", title, Drawing(chart), 2)
 
@@ -103,14 +117,16 @@ def history(outlook: Outlook, colors: Mapping[str, str], reserves: bool) -> Iter
         chart = charts.match(rows, reserves)
         yield Figure(f"{name} history", f"The history of {name}", Drawing(chart), 2)
     numeric = _moved(history.inputs) if len(history.inputs) else []
-    levelled = history.levels["input"].unique() if len(history.levels) else []
-    for name in [*numeric[:INPUTS_SHOWN], *levelled[:2]]:
+    categories = history.levels["input"].unique() if len(history.levels) else []
+    for name in [*numeric[:INPUTS_SHOWN], *categories[:CATEGORIES_SHOWN]]:
         draws = history.prior_draws[name], history.posterior_draws[name]
-        chart = charts.input_update(*draws, colors.get(name, charts.colors.BLACK))
+        chart = charts.input_update(*draws, colors.get(name, BLACK))
         yield Figure(f"{name} after history", f"What the history says of {name}", Drawing(chart), 2)
 
 
 def _moved(inputs: pd.DataFrame) -> list[str]:
-    before, after = (inputs[[f"{x}_p10", f"{x}_p90"]].to_numpy() for x in ("prior", "posterior"))
+    """The inputs whose low or high case the history moves, the farthest first."""
+    before = charts.stage_cases(inputs, "prior").to_numpy()[:, [LOW, HIGH]]
+    after = charts.stage_cases(inputs, "posterior").to_numpy()[:, [LOW, HIGH]]
     moves = pd.Series(np.abs(after - before).max(axis=1), inputs.index) / np.ptp(before, axis=1)
     return moves[moves > LEAST_MOVE].sort_values(ascending=False).index.tolist()

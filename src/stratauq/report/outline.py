@@ -1,12 +1,21 @@
 """The order of the report: the answers first, then why, what next, and the evidence."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 
 from stratauq.charts import INPUT_COLORS, case_names
 from stratauq.forecast import Outlook
-from stratauq.report import answers, cautions, comparisons, figures, study_tables, tables
+from stratauq.report import (
+    answers,
+    cautions,
+    comparisons,
+    figures,
+    history_tables,
+    study_tables,
+    tables,
+)
 from stratauq.report.document import Block, Document, Section, Statement, counted, listing
-from stratauq.report.reading import Reading, unexplained
+from stratauq.report.reading import Reading, runs_used, unexplained
 from stratauq.runs import family
 
 STATEMENTS = (
@@ -31,25 +40,20 @@ ROLES = {"id": "Ids", "label": "Labels", "another output": "Other outputs", "con
 def document(outlook: Outlook, reserves: bool = False) -> Document:
     """Everything that the page and the workbook hold."""
     readings = [Reading(found, outlook, reserves) for found in outlook.outputs.values()]
-    colors = dict(
-        zip(
-            dict.fromkeys([*_by_importance(readings), *outlook.decisions]),
-            INPUT_COLORS,
-            strict=False,
-        )
-    )
+    ranked = dict.fromkeys([*_by_importance(readings), *outlook.decisions])
+    colors = dict(zip(ranked, INPUT_COLORS, strict=False))
+    details = [
+        Section("Notes on the runs", outlook.notes),
+        Section("The history", list(_history(readings, colors))),
+        Section("What matters", list(_causes(readings, colors))),
+        Section("What to do next", list(_next(readings))),
+        Section("How the forecast was checked", list(_checks(readings))),
+    ]
     series = [x for x in readings if x.times]
-    details = {
-        "Notes on the runs": outlook.notes,
-        "The history": _history(readings, colors),
-        "What matters": _causes(readings, colors),
-        "What to do next": _next(readings),
-        "How the forecast was checked": _checks(readings),
-        f"Every {series[0].time_word if series else ''}": _every_time(series),
-        "What was used": _used(outlook, reserves),
-    }
-    sections = [Section(title, list(blocks)) for title, blocks in details.items()]
-    used = max(len(x.found.actual) for x in readings)
+    if series:
+        details.append(Section(f"Every {series[0].time_word}", list(_every_time(series))))
+    details.append(Section("What was used", list(_used(outlook, reserves))))
+    used = runs_used(outlook)
     runs = counted(outlook.runs, "simulator run")
     return Document(
         title=f"Forecast of {listing(outlook.outputs, 4)}",
@@ -57,7 +61,7 @@ def document(outlook: Outlook, reserves: bool = False) -> Document:
         convention=convention(reserves),
         alerts=list(comparisons.conflict(outlook)),
         answers=list(map(_answer, readings)),
-        details=[x for x in sections if x.blocks],
+        details=[x for x in details if x.blocks],
         notes=outlook.notes,
         colors=colors,
         units=[x.unit for x in outlook.outputs.values() if x.unit],
@@ -84,30 +88,32 @@ def convention(reserves: bool) -> str:
 
 def _by_importance(readings: Sequence[Reading]) -> list[str]:
     """Every output's first input, then every output's second, and so on."""
-    ranked = [
-        (k, x) for r in readings if r.shares is not None for k, x in enumerate(r.shares.index)
-    ]
-    return list(dict.fromkeys(name for _, name in sorted(ranked, key=lambda pair: pair[0])))
+    rankings = [reading.shares.index for reading in readings if reading.shares is not None]
+    names = [name for place in zip_longest(*rankings) for name in place if name is not None]
+    return list(dict.fromkeys(names))
 
 
 def _answer(reading: Reading) -> Section:
     blocks: list[Block] = [figures.forecast(reading), *statements(reading)]
     blocks += cautions.unexplored(reading.outlook)
-    blocks += [] if reading.times else [tables.forecast(reading)]
+    if not reading.times:
+        blocks.append(tables.forecast(reading))
     blocks += [*figures.options(reading), *tables.options(reading), *tables.sweeps(reading)]
     return Section(reading.found.name, blocks, answers.answer(reading))
 
 
 def _history(readings: Sequence[Reading], colors: Mapping[str, str]) -> Iterator[Block]:
-    outlook, reserves = readings[0].outlook, readings[0].reserves
-    if (history := outlook.history) is None:
+    outlook = readings[0].outlook
+    reserves = readings[0].reserves
+    history = outlook.history
+    if history is None:
         return
     yield (
         f"The forecast is conditioned on {counted(len(history.observations), 'observation')}, from "
         "the runs that exist. The prior is what was expected before them."
     )
     yield from figures.history(outlook, colors, reserves)
-    yield from study_tables.history(history, reserves)
+    yield from history_tables.history(history, reserves)
 
 
 def _causes(readings: Sequence[Reading], colors: Mapping[str, str]) -> Iterator[Block]:
@@ -122,7 +128,9 @@ def _causes(readings: Sequence[Reading], colors: Mapping[str, str]) -> Iterator[
             "What inputs do together counts for each of them (total Sobol indices), so the shares "
             "can add up to more than 100%."
         )
-    yield text + (" They are those before the history." if readings[0].outlook.history else "")
+    if readings[0].outlook.history:
+        text += " They are those before the history."
+    yield text
     for reading in readings:
         yield from figures.causes(reading, colors)
         yield from tables.causes(reading)
@@ -135,15 +143,17 @@ def _next(readings: Sequence[Reading]) -> Iterator[Block]:
     for table in study_tables.next_runs(outlook, _by_importance(readings)):
         yield table
         yield "They are in next.csv. To simulate them, name that file as the study's design."
-    if outlook.history and not unexplained(outlook) and len(design := outlook.history.design):
+    if outlook.history and not unexplained(outlook) and len(outlook.history.design):
+        runs = counted(len(outlook.history.design), "run")
         yield (
-            f"posterior.csv has {counted(len(design), 'run')} that should fit the history. To "
+            f"posterior.csv has {runs} that should fit the history. To "
             "confirm the forecast, name that file as the study's design and simulate them."
         )
 
 
 def _checks(readings: Sequence[Reading]) -> Iterator[Block]:
-    if checked := [x for reading in readings for x in figures.check(reading)]:
+    checked = [x for reading in readings for x in figures.check(reading)]
+    if checked:
         yield (
             "Each run was predicted by a model that was fitted without it. The nearer the points "
             "lie to the line, the more the fitted model adds to the runs. Its misses are part of "
@@ -151,12 +161,12 @@ def _checks(readings: Sequence[Reading]) -> Iterator[Block]:
         )
         yield from checked
     outlook = readings[0].outlook
-    ignored = ["the history"] * bool(outlook.history) + [
-        f"the setting of {x}" for x in outlook.settings
-    ]
-    yield "The runs alone, with no fitted model, give a rougher forecast to compare with." + (
-        f" It takes no account of {listing(ignored, last='or')}." if ignored else ""
-    )
+    ignored = ["the history"] if outlook.history else []
+    ignored += [f"the setting of {name}" for name in outlook.settings]
+    text = "The runs alone, with no fitted model, give a rougher forecast to compare with."
+    if ignored:
+        text += f" It takes no account of {listing(ignored, last='or')}."
+    yield text
     for reading in readings:
         yield tables.beside_the_runs(reading)
         yield from tables.threshold(reading)
@@ -164,8 +174,6 @@ def _checks(readings: Sequence[Reading]) -> Iterator[Block]:
 
 
 def _every_time(readings: Sequence[Reading]) -> Iterator[Block]:
-    if not readings:
-        return
     low, _, high = case_names(readings[0].reserves)
     yield (
         f"{low} is the low case and {high} the high. Under each number is its error bar, and it "
@@ -176,10 +184,11 @@ def _every_time(readings: Sequence[Reading]) -> Iterator[Block]:
 
 def _used(outlook: Outlook, reserves: bool) -> Iterator[Block]:
     yield from study_tables.inputs(outlook, reserves)
-    aside: dict[str, dict[str, None]] = {}
+    aside: dict[str, list[str]] = {}
     for name, role in outlook.roles.items():
         if role not in QUIET_ROLES:
-            aside.setdefault(ROLES.get(role, role.capitalize()), {})[family(name)] = None
+            aside.setdefault(ROLES.get(role, role.capitalize()), []).append(family(name))
     if aside:
-        groups = " ".join(f"{role}: {listing(names, 20)}." for role, names in aside.items())
-        yield f"These columns are not inputs. {groups}"
+        # All the columns of a series have one name.
+        groups = [f"{role}: {listing(dict.fromkeys(names), 20)}." for role, names in aside.items()]
+        yield f"These columns are not inputs. {' '.join(groups)}"

@@ -1,22 +1,21 @@
 """The report as a web page, and its figures as files."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import count, groupby
-from typing import Any
+from itertools import groupby
 
 import jinja2
 from markupsafe import Markup, escape
 
-from stratauq.report.document import Document, Figure
+from stratauq.report.document import Block, Document, Figure, Table
 
 DATE = r"\d{4}-\d\d-\d\d"
 NUMBER = r"(?<![\w.])[−±]?\d[\d,.]*+(?:e[+-]?\d+| ×10\S+)?"
 MULTIPLE = "(?: (?:thousand|million|billion|trillion))?"
 JOINTS = re.compile(r"(?<=[_:@/])")
 LONG = 13  # letters that fit a narrow column; every number has fewer
-NAME_LENGTH = 80
+NAME_BYTES = 80  # of a figure's file: file systems count a name's length in bytes
 
 
 def page(document: Document) -> str:
@@ -28,7 +27,9 @@ def page(document: Document) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    units = "|".join(re.escape(f" {x}") for x in sorted(document.units)[::-1] if len(x) <= LONG)
+    # In reverse order, so that STB/day is tried before STB.
+    short_units = sorted((unit for unit in document.units if len(unit) <= LONG), reverse=True)
+    units = "|".join(re.escape(f" {unit}") for unit in short_units)
     in_prose = re.compile(f"({DATE}|{NUMBER}{MULTIPLE}(?:{units}|))")
     in_cells = re.compile(f"({DATE}|{NUMBER})")  # a unit may go below its number
     environment.filters |= {
@@ -42,21 +43,24 @@ def page(document: Document) -> str:
 def figure_files(document: Document) -> dict[str, str]:
     """Each figure's SVG, under a name that every file system takes and tells from the others."""
     files: dict[str, str] = {}
+    taken = set()
     for figure in document.blocks(Figure):
-        # File systems count a name's length in bytes.
-        ending = re.sub(r"\W+", "-", figure.name).encode()[-NAME_LENGTH:]
-        stem, taken = ending.decode(errors="ignore").strip("-"), set(map(str.casefold, files))
-        names = (f"{stem}{f'-{k}' if k > 1 else ''}.svg" for k in count(1))
-        name = next(x for x in names if x.casefold() not in taken)
+        ending = re.sub(r"\W+", "-", figure.name).encode()[-NAME_BYTES:]
+        stem = ending.decode(errors="ignore").strip("-")
+        name = f"{stem}.svg"
+        copy = 1
+        while name.casefold() in taken:
+            copy += 1
+            name = f"{stem}-{copy}.svg"
+        taken.add(name.casefold())
         files[name] = figure.drawing.file(figure.title)
     return files
 
 
 def _unbroken(whole: re.Pattern, rest: Callable[[str], str], text: str) -> Markup:
     """Markup in which no line breaks within what matches ``whole``."""
-    parts = whole.split(text)
-    parts[::2], parts[1::2] = map(rest, parts[::2]), map(_whole, parts[1::2])
-    return Markup("".join(parts))
+    parts = whole.split(text)  # the matches are at the odd places
+    return Markup("".join(_whole(part) if k % 2 else rest(part) for k, part in enumerate(parts)))
 
 
 def _whole(text: str) -> str:
@@ -70,7 +74,7 @@ def _breakable(text: str) -> str:
     return f'<span class="long">{"<wbr>".join(map(escape, JOINTS.split(text)))}</span>'
 
 
-def _by_kind(blocks: list[Any]) -> list[tuple[str, list[Any]]]:
+def _by_kind(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
     """Neighbouring blocks of a kind, without the tables that are the workbook's alone."""
-    shown = [x for x in blocks if getattr(x, "shown", True)]
+    shown = [x for x in blocks if not isinstance(x, Table) or x.shown]
     return [(kind, list(run)) for kind, run in groupby(shown, lambda x: type(x).__name__)]

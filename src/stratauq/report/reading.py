@@ -12,9 +12,10 @@ from stratauq import charts
 from stratauq.forecast import Figures, Findings, Outlook
 
 LAST = -1
+LOW, MID, HIGH = range(3)  # the cases
 # If the range at the last time is under this share of the widest, it alone would mislead.
 NARROWED = 0.5
-TIME_DIGITS = 7
+TIME_DIGITS = 7  # enough that neighbouring times read differently
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Reading:
     @property
     def time_word(self) -> str:
         """``date`` or ``time``."""
-        return "date" if isinstance((self.found.times or [0])[0], str) else "time"
+        times = self.found.times
+        return "date" if times and isinstance(times[0], str) else "time"
 
     @cached_property
     def varies(self) -> NDArray:
@@ -63,9 +65,7 @@ class Reading:
     @cached_property
     def grades(self) -> list[str]:
         """At each time: ``good``, ``fair``, ``weak`` or ``constant``."""
-        grades = (
-            ["weak"] * len(self.varies) if unexplained(self.outlook) else self.found.figures.grades
-        )
+        grades = "weak" if unexplained(self.outlook) else self.found.figures.grades
         return np.where(self.varies, grades, "constant").tolist()
 
     @cached_property
@@ -89,7 +89,8 @@ class Reading:
         table = self.found.sensitivity
         if table is None or not self.predicted.any():
             return None
-        table = table.loc[self.found.times[self.explained_at]] if self.found.times else table
+        if self.found.times:
+            table = table.loc[self.found.times[self.explained_at]]
         whole = charts.whole_share(table)
         table = table.dropna(subset=whole).sort_values(whole, ascending=False, kind="stable")
         return table if len(table) else None
@@ -104,16 +105,18 @@ class Reading:
 
     def when(self, k: int, word: str = "at") -> str:
         """Such as `` at 2030-01-01``, to follow a name; nothing for a single output."""
-        if not self.times:
-            return ""
-        return f" {word} {'time ' if self.time_word == 'time' else ''}{self.times[k]}"
+        return f" {word} {self.as_time(self.times[k])}" if self.times else ""
+
+    def as_time(self, text: str) -> str:
+        """A date stands alone in a sentence, and a number follows the word ``time``."""
+        return text if self.time_word == "date" else f"time {text}"
 
     def case(
         self, k: int, which: int, figures: Figures | None = None
     ) -> tuple[float, float, float]:
-        """The low (0), mid or high case at time ``k``, and the ends of its error bar."""
-        of = figures or self.found.figures
-        return of.quantiles[k, which], of.low[k, which], of.high[k, which]
+        """The case ``LOW``, ``MID`` or ``HIGH`` at time ``k``, and the ends of its error bar."""
+        figures = figures or self.found.figures
+        return figures.quantiles[k, which], figures.low[k, which], figures.high[k, which]
 
     def amount(self, k: int, which: int, figures: Figures | None = None) -> str:
         """That case, with its unit."""
@@ -121,8 +124,8 @@ class Reading:
 
     def roughly(self, value: float, k: int, figures: Figures | None = None) -> str:
         """A number that has no bar of its own, with the digits of the cases at time ``k``."""
-        of = figures or self.found.figures
-        reach = np.mean(of.high[k] - of.low[k]) / 2
+        figures = figures or self.found.figures
+        reach = np.mean(figures.high[k] - figures.low[k]) / 2
         return self.scale.estimate(value, value - reach, value + reach)[0]
 
     def exact(self, value: float, digits: int | None = None) -> str:
@@ -133,3 +136,8 @@ class Reading:
 def unexplained(outlook: Outlook) -> bool:
     """Whether there is a history that the prior cannot explain."""
     return bool(outlook.history and (outlook.history.conflict or outlook.history.unexplained))
+
+
+def runs_used(outlook: Outlook) -> int:
+    """The runs behind the output that has the most."""
+    return max(len(found.actual) for found in outlook.outputs.values())

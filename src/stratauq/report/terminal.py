@@ -3,25 +3,32 @@
 from stratauq.forecast import Outlook
 from stratauq.report import answers, cautions, comparisons
 from stratauq.report.outline import convention, statements
-from stratauq.report.reading import Reading
+from stratauq.report.reading import Reading, runs_used
 
 
 def text(outlook: Outlook, reserves: bool = False) -> str:
     """One statement a line, so that a terminal wraps it and grep finds it."""
     paragraphs = [x.text for x in comparisons.conflict(outlook)]
-    for found in outlook.outputs.values():
-        reading = Reading(found, outlook, reserves)
-        k, lines = reading.key, [answers.answer(reading)]
-        for which, name in enumerate(reading.names if reading.varies[k] else ()):
-            lines.append(
-                f"  {name}{reading.when(k)}: {reading.scale.with_bar(*reading.case(k, which))}"
-            )
-        lines += [
-            f"  {x.label}{'' if x.label[-1] == '?' else ':'} {x.text}" for x in statements(reading)
-        ]
-        paragraphs.append("\n".join(lines))
-    used = max(len(x.actual) for x in outlook.outputs.values())
-    closing = [*(x.text for x in cautions.unexplored(outlook)), *outlook.notes]
-    closing.append(f"From {used} of {outlook.runs} runs. Ranges in brackets are 90% error bars.")
+    paragraphs += [_output(Reading(found, outlook, reserves)) for found in outlook.outputs.values()]
+    closing = [
+        *(x.text for x in cautions.unexplored(outlook)),
+        *outlook.notes,
+        f"From {runs_used(outlook)} of {outlook.runs} runs. Ranges in brackets are 90% error bars.",
+        convention(reserves),
+    ]
+    paragraphs.append("\n".join(closing))
     # A minus sign as a keyboard has it, so that the numbers can be pasted.
-    return "\n\n".join([*paragraphs, "\n".join([*closing, convention(reserves)])]).replace("−", "-")
+    return "\n\n".join(paragraphs).replace("−", "-")
+
+
+def _output(reading: Reading) -> str:
+    lines = [answers.answer(reading)]
+    k = reading.key
+    if reading.varies[k]:
+        for which, name in enumerate(reading.names):
+            amount = reading.scale.with_bar(*reading.case(k, which))
+            lines.append(f"  {name}{reading.when(k)}: {amount}")
+    for statement in statements(reading):
+        colon = "" if statement.label.endswith("?") else ":"
+        lines.append(f"  {statement.label}{colon} {statement.text}")
+    return "\n".join(lines)
