@@ -18,14 +18,18 @@ def standalone(notebook):
             continue
         cell.metadata.pop("execution", None)
         cell.outputs = [x for x in cell.outputs if x.get("name") != "stderr"]
-        for data in (x.data for x in cell.outputs if "text/markdown" in x.get("data", ())):
-            data["text/markdown"] = LINK_INTO_BOOK.sub(r"\1", data["text/markdown"])
+        for output in cell.outputs:
+            data = output.get("data", {})
+            if "text/markdown" in data:
+                data["text/markdown"] = LINK_INTO_BOOK.sub(r"\1", data["text/markdown"])
         if {"hide-input", "remove-input"} & set(cell.metadata.get("tags", ())):
             cell.metadata["jupyter"] = {"source_hidden": True}
         if caption := cell.metadata.get("mystnb", {}).get("figure", {}).get("caption"):
             cells.append(nbformat.v4.new_markdown_cell(f"*{caption}*"))
-    notebook.cells, notebook.nbformat_minor = cells, 5
-    return nbformat.validator.normalize(notebook)[1]
+    notebook.cells = cells
+    notebook.nbformat_minor = 5  # the first whose cells have ids, as the new ones do
+    _, normalized = nbformat.validator.normalize(notebook)
+    return normalized
 
 
 def replace_sources(app, error):
