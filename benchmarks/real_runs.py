@@ -12,7 +12,8 @@ import stratauq as sq
 from stratauq.cases.runs import cache_dir
 
 SPE1_STUDY = PUBLIC_DATA / "spe1" / "study.toml"
-SPE9_STUDY = Path(__file__).with_name("spe9.toml")
+DECKS = Path(__file__).with_name("decks")
+SPE9_STUDY, LAYERS_STUDY = DECKS / "spe9.toml", DECKS / "layers.toml"
 SPE9_MULTIPLIERS = """
 MULTIPLY
 {zones}
@@ -36,12 +37,12 @@ SPE9_EDITS = {
 }
 
 
-def finished_runs(name, study, edits):
+def finished_runs(name, deck, study, edits):
     """The runs that OPM Flow finishes, in order, with these ``edits`` to each file. Made once."""
     out = cache_dir() / name
     if not (out / "runs.csv").exists():
         with tempfile.TemporaryDirectory() as folder:
-            shutil.copytree(PUBLIC_DATA / name, folder, dirs_exist_ok=True)
+            shutil.copytree(deck, folder, dirs_exist_ok=True)
             shutil.copyfile(study, copy := Path(folder) / "study.toml")
             for file, changes in edits.items():
                 text = (copy.parent / file).read_text()
@@ -57,12 +58,17 @@ def finished_runs(name, study, edits):
 def spe1():
     """1,024 Sobol points, which take 20 minutes of processor time."""
     larger = {"runs = 40\nseed = 0": "runs = 1024\nseed = 1"}
-    return finished_runs("spe1", SPE1_STUDY, {"study.toml": larger})
+    return finished_runs("spe1", SPE1_STUDY.parent, SPE1_STUDY, {"study.toml": larger})
 
 
 def spe9():
     """256 Sobol points, which take half an hour of processor time."""
-    return finished_runs("spe9", SPE9_STUDY, {"SPE9.DATA": SPE9_EDITS})
+    return finished_runs("spe9", PUBLIC_DATA / "spe9", SPE9_STUDY, {"SPE9.DATA": SPE9_EDITS})
+
+
+def layers():
+    """400 Sobol points of our own layered waterflood, which take five minutes."""
+    return finished_runs("layers", DECKS, LAYERS_STUDY, {})
 
 
 def egg():
