@@ -5,10 +5,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import stratauq as sq
 from stratauq.cases import analytic
-from stratauq.chaos.fitting import Design
+from stratauq.chaos import Design
+from stratauq.gaussian.coordinates import Stationaries
 from stratauq.gaussian.likelihood import Posterior
 from stratauq.gaussian.spectrum import Spectra
-from stratauq.gaussian.stationary import Stationaries
+from stratauq.gaussian.warp import Warp, bend_range
 
 BOX = stats.uniform(-1, 2)
 
@@ -44,11 +45,11 @@ def family_of(kind, rng):
     columns = [*(law.rvs(25, random_state=rng) for law in laws.values()), np.arange(25.0) % 3]
     design = Design(laws | {"d": sq.Categorical(list("xyz"))}, columns)
     factors = design.factors(4 if kind == "spectrum" else 1, rng.random(25), False)
-    family = Spectra(factors) if kind == "spectrum" else Stationaries(factors, kind == "rich")
+    family = Spectra(factors) if kind == "spectrum" else Stationaries(factors, kind)
     return family, factors(columns)[1:]
 
 
-@pytest.mark.parametrize("kind", ["spectrum", "plain", "rich"])
+@pytest.mark.parametrize("kind", ["spectrum", 0, 1, 3])  # or so many directions
 @pytest.mark.parametrize("outputs", [1, 3])
 def test_derivatives_are_slopes(kind, outputs):
     rng = np.random.default_rng(0)
@@ -62,6 +63,21 @@ def test_derivatives_are_slopes(kind, outputs):
     )
     moved = slopes(gram, u[:, 0])[1] @ step[:-2]
     np.testing.assert_allclose((up - down) @ u[:, 0] / 2, moved, rtol=1e-4)
+
+
+@pytest.mark.parametrize("bend", [-6.0, 0.5, 6.0])
+def test_a_straight_warp_inverts_within_the_runs_and_is_a_line_past_them(bend):
+    warp, y = Warp(2.0, 3.0, bend, straight=True), np.linspace(2, 5, 7)
+    np.testing.assert_allclose(warp.inverse(warp(y)), y)
+    end, past = (1.0, np.array([2.0, 9.0])) if bend > 0 else (0.0, np.array([-1.0, -8.0]))
+    line = warp.inverse(np.array(end)) + warp.slope(np.array(end)) * (past - end)
+    np.testing.assert_allclose(warp.inverse(past), line)
+
+
+def test_runs_that_tie_at_an_end_cannot_pull_the_pole_onto_them():
+    u = np.append(np.zeros(20), np.linspace(0.2, 1, 5))
+    pole = -1 / np.expm1(bend_range(u)[1])
+    assert pole == pytest.approx(-0.1)
 
 
 @parametrize_with_checks([sq.BayesianPCE()])

@@ -182,6 +182,14 @@ def test_a_sum_of_lognormal_inputs_is_found():
     assert model.score(X[40:], y[40:]) > 0.995
 
 
+@pytest.mark.filterwarnings("ignore:Rows")
+@pytest.mark.parametrize("seed", range(6))
+def test_a_few_runs_of_a_capped_output_never_give_wild_predictions(seed):
+    inputs, X = box(6, 515, seed, stats.norm())
+    y = np.minimum(X.x1 + 0.7 * X.x2 - 0.5 * (X.x3 - X.x4) ** 2 + 0.4 * X.x5 * X.x6, 0)
+    assert sq.AutoSurrogate(inputs).fit(X[:15], y[:15]).score(X[15:], y[15:]) > -0.5
+
+
 def test_hundreds_of_inputs_are_screened_inside_the_folds():
     inputs, X = box(100, 50)
     assert sq.AutoSurrogate(inputs).fit(X, noise(50)).q2_ < 0.05

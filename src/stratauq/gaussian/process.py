@@ -3,27 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
 from stratauq.chaos import Factors
-from stratauq.gaussian.likelihood import JITTER, Family, Mode, most_probable
+from stratauq.gaussian.likelihood import JITTER, Family, Kernel, covariance
+from stratauq.gaussian.newton import Mode, most_probable
 from stratauq.gaussian.warp import Warp
 
 TUNING_RUNS = 300  # the kernel is learned from at most this many runs
 BLOCK = 4096  # points whose features are held at once
 CHUNK_VALUES = 50_000  # of a kernel at once: they stay in the cache
-
-
-class Kernel(Protocol):
-    """A covariance between points, which are the columns of an array of features."""
-
-    def __call__(self, first: NDArray, second: NDArray) -> NDArray: ...
-
-    def diagonal(self, points: NDArray) -> NDArray: ...
+FEWEST_IN_CHUNK = 64
 
 
 @dataclass(frozen=True)
@@ -49,12 +42,8 @@ class Process:
 
     @cached_property
     def _factor(self) -> NDArray:
-        matrix = np.vstack([self.kernel(x, self.points) for x in self._chunks(list(self.runs))])
-        matrix /= self.size
-        matrix += 1
-        floor = JITTER * len(matrix) * matrix.diagonal()
-        matrix.flat[:: len(matrix) + 1] += self.noise + floor
-        return np.linalg.cholesky(matrix)
+        gram = np.vstack([self.kernel(x, self.points) for x in self._chunks(list(self.runs))])
+        return np.linalg.cholesky(covariance(gram, self.size, self.noise))
 
     @cached_property
     def weights(self) -> NDArray:
@@ -92,7 +81,7 @@ class Process:
         variance = np.multiply.outer(left, self.scale) * self.warp.slope(t) ** 2
         return self.warp.inverse(t, self.noise * self.scale), variance
 
-    def covariance(self, columns: Sequence[NDArray]) -> NDArray:
+    def posterior(self, columns: Sequence[NDArray]) -> NDArray:
         """The posterior covariance of t over ``scale``, without noise."""
         points = self.factors(columns)[1:]
         whitened = self._whitened(self.kernel(points, self.points))
@@ -101,7 +90,7 @@ class Process:
     def prior(self, columns: Sequence[NDArray]) -> NDArray:
         """The prior covariance of t over ``scale``, with noise."""
         points = self.factors(columns)[1:]
-        return self.kernel(points, points) / self.size + 1 + self.noise * np.eye(len(columns[0]))
+        return covariance(self.kernel(points, points), self.size, self.noise)
 
     def thinned(self, count: int) -> "Process":
         """Conditioned on at most ``count`` of its runs."""
@@ -111,11 +100,12 @@ class Process:
     def crossed(self, columns: Sequence[NDArray], y: NDArray, folds: NDArray) -> NDArray:
         """Each run as predicted from those of the other ``folds``, with the same settings."""
         prior, t = self.prior(columns), self.warp(y)
-        prior.flat[:: len(y) + 1] *= 1 + JITTER * len(y)
         predicted = np.empty_like(y)
         for held in (folds == fold for fold in np.unique(folds)):
-            known, level = prior[~held], t[~held].mean(axis=0)
-            factor, centred = np.linalg.cholesky(known[:, ~held]).T, t[~held] - level
+            known = prior[~held]
+            level = t[~held].mean(axis=0)
+            centred = t[~held] - level
+            factor = np.linalg.cholesky(known[:, ~held]).T
             weights = linalg.cho_solve((factor, False), centred, check_finite=False)
             scatter = self.noise * np.sum(centred * weights, axis=0) / len(centred)
             predicted[held] = self.warp.inverse(level + known[:, held].T @ weights, scatter)
@@ -126,7 +116,7 @@ class Process:
         return linalg.solve_triangular(self._factor, prior, lower=True, check_finite=False)
 
     def _chunks(self, columns: Sequence[NDArray]) -> Iterator[NDArray]:
-        step = max(128, CHUNK_VALUES // len(self.targets))
+        step = max(FEWEST_IN_CHUNK, CHUNK_VALUES // len(self.targets))
         for start in range(0, len(columns[0]), BLOCK):
             points = self.factors([column[start : start + BLOCK] for column in columns])[1:]
             for first in range(0, points.shape[1], step):
@@ -157,6 +147,7 @@ def fit_process(
     u = Warp.spanning(y)(y[few]).reshape(len(few), -1)
     modes = (most_probable(family, sample, u, warped, start) for start in starts)
     mode = min(modes, key=lambda found: found.cost)
-    kernel, warp = family.kernel(mode.found[:-2]), Warp.spanning(y, mode.bend)
-    size = float(kernel.diagonal(sample).mean()) or 1.0
+    kernel = family.kernel(mode.parameters)
+    warp = Warp.spanning(y, mode.bend)
+    size = float(kernel.diagonal(sample).mean()) or 1.0  # zero if no input varies
     return Process(factors, kernel, warp, runs, warp(y), size, mode.noise), mode

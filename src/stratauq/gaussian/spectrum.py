@@ -6,13 +6,25 @@ but the constant is  prod (1 + k_i) - 1 + additive sum k_i.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from stratauq.chaos import Factors
-from stratauq.gaussian.likelihood import SETTLED, Slopes
+from stratauq.gaussian.likelihood import Slopes
+from stratauq.gaussian.newton import SETTLED
+
+# The prior on the logarithms of the variances. The tuning half of the test functions chose it.
+INTERACTION = 0.5  # the usual sum of the linear factors' variances: how much inputs act together
+DECAY = 1.2  # the usual fall from one degree to the next
+SHARED_SIZE_SD, SHARED_DECAY_SD = 2.5, 1.2
+OWN_SIZE_SD, OWN_DECAY_SD = 1.5, 0.6
+SHAPE_SD, DETAIL_SD = 1.2, 1.2
+ADDITIVE_SD = 3.0
+LARGEST = 8.0  # of a logarithm, so that a product over many inputs stays finite
+DEGREE_BUDGET, DEGREE_RANGE = 28, (3, 16)  # the degree is the budget over the root of the inputs
 
 
 @dataclass(frozen=True)
@@ -23,9 +35,25 @@ class Spectrum:
     variances: NDArray
     additive: float
 
+    @cached_property
+    def inputs(self) -> list[slice]:
+        """The factors of each input that has any."""
+        return [slice(start, stop) for start, stop in pairwise(self.starts) if stop > start]
+
     def __call__(self, first: NDArray, second: NDArray) -> NDArray:
-        product, total = _sums(first, second, self.starts, self.variances, False)
+        product, total = self.sums(first, second)
         return product + self.additive * total
+
+    def sums(self, first: NDArray, second: NDArray) -> tuple[NDArray, NDArray]:
+        """prod (1 + k_i) - 1, built up so that small k_i keep their digits, and sum k_i."""
+        weighted = first.T * self.variances
+        product, total, part = np.zeros((3, first.shape[1], second.shape[1]))
+        for factors in self.inputs:
+            np.dot(weighted[:, factors], second[factors], out=part)
+            total += part
+            part *= product + 1
+            product += part
+        return product, total
 
     def diagonal(self, points: NDArray) -> NDArray:
         """The prior variance at each point."""
@@ -39,36 +67,42 @@ class Spectrum:
 
     def squared(self, inside: NDArray) -> "Spectrum":
         """The spectrum with each variance squared, and only the terms in these inputs."""
-        variances = self.variances**2 * np.repeat(inside, np.diff(self.starts))
+        variances = np.where(np.repeat(inside, np.diff(self.starts)), self.variances**2, 0)
         return Spectrum(self.starts, variances, (1 + self.additive) ** 2 - 1)
 
 
 def highest_degree(n_inputs: int) -> int:
     """Few inputs can afford, and can determine, a high degree."""
-    return int(np.clip(round(28 / np.sqrt(n_inputs)), 3, 16))
+    return int(np.clip(round(DEGREE_BUDGET / np.sqrt(n_inputs)), *DEGREE_RANGE))
 
 
 class Spectra:
     """The family of spectra: ln variance_{i,a} = size_i - decay_i (a - 1) + shape_a + detail_{i,a}.
 
-    Sizes and decays have a part that all inputs share, which pulls the inputs together.
+    Sizes and decays have a part that all inputs share, which pulls the inputs together. The first
+    parameter is for ``additive``.
     """
 
     settled = SETTLED
 
     def __init__(self, factors: Factors) -> None:
-        owners, above = factors.inputs[1:], factors.degrees[1:] - 1.0
-        self._starts = np.searchsorted(owners, np.arange(len(factors.functions) + 1))
-        of_input = owners[:, None] == np.unique(owners)
-        n_inputs = max(of_input.shape[1], 1)
-        of_degree = above[:, None] == np.unique(above)
+        owners = factors.inputs[1:]
+        above_linear = factors.degrees[1:] - 1
+        of_input, of_degree = _indicators(owners), _indicators(above_linear)
         # A category's contrasts share one variance, so the order of its levels does not matter.
-        codes = owners * 100 + above
-        own = codes[:, None] == np.unique(codes)
-        shared = [np.full(len(owners), 2.5), 1.2 * above]
-        parts = [1.5 * of_input, 0.6 * of_input * above[:, None], 1.2 * of_degree, 1.2 * own]
-        self._loadings = np.column_stack([*shared, *parts])
-        self._prior = -np.log(2.0 * n_inputs) - 1.2 * above
+        of_both = _indicators(owners * (above_linear.max(initial=0) + 1) + above_linear)
+        self._starts = np.searchsorted(owners, np.arange(len(factors.functions) + 1))
+        self._usual = np.log(INTERACTION / max(of_input.shape[1], 1)) - DECAY * above_linear
+        self._loadings = np.column_stack(
+            [
+                np.full(len(owners), SHARED_SIZE_SD),
+                SHARED_DECAY_SD * above_linear,
+                OWN_SIZE_SD * of_input,
+                OWN_DECAY_SD * of_input * above_linear[:, None],
+                SHAPE_SD * of_degree,
+                DETAIL_SD * of_both,
+            ]
+        )
 
     def start(self, points: NDArray, t: NDArray) -> NDArray:
         """The prior's centre."""
@@ -76,94 +110,34 @@ class Spectra:
 
     def kernel(self, parameters: NDArray) -> Spectrum:
         """The spectrum at these parameters."""
-        logarithms = np.minimum(self._prior + self._loadings @ parameters[1:], 8)
-        return Spectrum(self._starts, np.exp(logarithms), float(np.exp(3 * parameters[0])))
+        logarithms = np.minimum(self._usual + self._loadings @ parameters[1:], LARGEST)
+        additive = float(np.exp(ADDITIVE_SD * parameters[0]))
+        return Spectrum(self._starts, np.exp(logarithms), additive)
 
     def gram(self, parameters: NDArray, points: NDArray) -> tuple[NDArray, Slopes]:
         """The kernel matrix, and its derivatives."""
-        starts, variances, additive = vars(self.kernel(parameters)).values()
-        product, total = _sums(points, points, starts, variances, True)
+        kernel = self.kernel(parameters)
+        product, total = kernel.sums(points, points)
+        additive = kernel.additive * total
 
         def slopes(by_gram: NDArray, probe: NDArray) -> tuple[NDArray, NDArray]:
-            by_variance, moved = _slopes(
-                points, starts, variances, additive, product, by_gram, probe
-            )
-            loadings = variances[:, None] * self._loadings
-            return (
-                np.append(3 * additive * np.vdot(by_gram, total), by_variance @ loadings),
-                np.column_stack([3 * additive * (total @ probe), moved @ loadings]),
-            )
+            weighted, probed, whole = points.T * kernel.variances, points * probe, product + 1
+            pulled, moved = np.empty((2, *points.shape))
+            for factors in kernel.inputs:
+                by_part = np.dot(weighted[:, factors], points[factors])  # becomes dK / dk_i
+                by_part += 1
+                np.divide(whole, by_part, out=by_part)
+                by_part += kernel.additive
+                moved[factors] = probed[factors] @ by_part
+                by_part *= by_gram
+                pulled[factors] = points[factors] @ by_part
+            by_logarithm = np.sum(pulled.T * weighted, axis=0)
+            gradient = ADDITIVE_SD * np.vdot(by_gram, additive), by_logarithm @ self._loadings
+            moves = ADDITIVE_SD * (additive @ probe), (moved.T * weighted) @ self._loadings
+            return np.append(*gradient), np.column_stack(moves)
 
-        return product + additive * total, slopes
-
-
-@numba.njit(cache=True, inline="always", fastmath=True)
-def _one_input(
-    row: NDArray,
-    points: NDArray,
-    r: int,
-    others: NDArray,
-    variances: NDArray,
-    start: int,
-    stop: int,
-) -> None:
-    for j in range(len(row)):
-        row[j] = 0.0
-    for f in range(start, stop):
-        weight, values = variances[f] * points[f, r], others[f]
-        if weight != 0:
-            for j in range(len(row)):
-                row[j] += weight * values[j]
+        return product + additive, slopes
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _sums(
-    first: NDArray, second: NDArray, starts: NDArray, variances: NDArray, symmetric: bool
-) -> tuple[NDArray, NDArray]:
-    """prod (1 + k_i) - 1, built up so that small k_i keep their digits, and sum k_i."""
-    product = np.zeros((first.shape[1], second.shape[1]))
-    total, work = np.zeros(product.shape), np.zeros(second.shape[1])
-    for r in range(first.shape[1]):
-        row, products, totals = work[: r + 1 if symmetric else len(work)], product[r], total[r]
-        for i in range(len(starts) - 1):
-            if starts[i] == starts[i + 1]:
-                continue
-            _one_input(row, first, r, second, variances, starts[i], starts[i + 1])
-            for j in range(len(row)):
-                products[j] += row[j] + row[j] * products[j]
-                totals[j] += row[j]
-        for j in range(r if symmetric else 0):
-            product[j, r], total[j, r] = products[j], totals[j]
-    return product, total
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _slopes(
-    points: NDArray,
-    starts: NDArray,
-    variances: NDArray,
-    additive: float,
-    product: NDArray,
-    by_gram: NDArray,
-    probe: NDArray,
-) -> tuple[NDArray, NDArray]:
-    """By each factor's variance: the derivatives of sum(by_gram K), and of K @ probe."""
-    n = len(product)
-    gradient, moved = np.zeros(len(variances)), np.zeros((n, len(variances)))
-    row, probed = np.zeros(n), np.zeros(n)
-    for r in range(n):
-        for i in range(len(starts) - 1):
-            if starts[i] == starts[i + 1]:
-                continue
-            _one_input(row, points, r, points, variances, starts[i], starts[i + 1])
-            for j in range(n):
-                others = (1 + product[r, j]) / (1 + row[j]) + additive
-                row[j], probed[j] = others * by_gram[r, j], others * probe[j]
-            for f in range(starts[i], starts[i + 1]):
-                first, second = 0.0, 0.0
-                for j in range(n):
-                    first += row[j] * points[f, j]
-                    second += probed[j] * points[f, j]
-                gradient[f] += first * points[f, r]
-                moved[r, f] = second * points[f, r]
-    return gradient, moved
+def _indicators(labels: NDArray) -> NDArray:
+    return labels[:, None] == np.unique(labels)

@@ -1,8 +1,9 @@
 """``AutoSurrogate``: its members, their nested validation, and their weights."""
 
+from stratauq.stacking.blend import Blend
 from stratauq.stacking.features import Features
 from stratauq.stacking.members import Constant, Polynomial
-from stratauq.stacking.stack import Blend, Stack
+from stratauq.stacking.stack import Stack
 from stratauq.stacking.surrogate import AutoSurrogate
 from stratauq.stacking.validation import Validation
 

@@ -6,6 +6,7 @@ which shrinks doubtful terms instead of choosing among them (George and McCulloc
 """
 
 import math
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -14,37 +15,54 @@ from numpy.typing import NDArray
 from stratauq.chaos import Factors, term_values
 
 DEGREE = 3
-MAX_PAIRS = 500
-SWEEPS = 1200
+INTERACTION = DEGREE  # the kind of a product of two linear terms; kind k is otherwise degree k + 1
+MAX_PAIRS = 500  # with more, there are no interactions
+SWEEPS, QUICK_SWEEPS = 1200, 200  # for the fit itself, and for one that only gives an error
 BURN_IN = 1 / 6  # of the sweeps
 # In units of the output's variance: where the chain starts, and a weak prior on the terms' sizes.
 FIRST_SIZE, FIRST_NOISE, PRIOR_MASS = 0.1, 0.5, 0.05
 
 
-def average_polynomial(
-    factors: Factors, table: NDArray, y: NDArray, sweeps: int
-) -> tuple[NDArray, NDArray, float]:
-    """The terms, the constant followed by their coefficients, and the variance of a new run."""
+class Average(NamedTuple):
+    """The ``coefficients`` begin with the constant. ``variance`` is that of a new run."""
+
+    terms: NDArray
+    coefficients: NDArray
+    variance: float
+
+
+def average_polynomial(factors: Factors, table: NDArray, y: NDArray, sweeps: int) -> Average:
+    """``table`` holds the values of the ``factors`` at the runs."""
+    terms, kinds = _candidates(factors)
+    values = term_values(table, terms)
+    means = values.mean(axis=1)
+    values -= means[:, None]
+    deviation = y.std() or 1.0
+    z = (y - y.mean()) / deviation
+    # A row a kind: its number of terms, and the prior count against a term being present. Linear
+    # terms may well all matter, and of the other kinds only a few are expected.
+    counts = np.bincount(kinds, minlength=INTERACTION + 1)
+    priors = np.column_stack([counts, np.append(1, 1 + counts[1:] / 2)])
+    slopes, rng = np.zeros(len(kinds)), np.random.default_rng(0)
+    variance = _gibbs(
+        values @ values.T, values @ z, z @ z, len(z), kinds, priors, sweeps, rng, slopes
+    )
+    slopes *= deviation
+    coefficients = np.append(y.mean() - means @ slopes, slopes)
+    return Average(terms, coefficients, float(variance * deviation**2))
+
+
+def _candidates(factors: Factors) -> tuple[NDArray, NDArray]:
+    """The terms, each as two factors, and their kinds."""
     singles = np.flatnonzero((factors.degrees > 0) & (factors.degrees <= DEGREE))
-    terms, kinds = np.column_stack([singles, 0 * singles]), factors.degrees[singles] - 1
+    terms = np.column_stack([singles, np.zeros_like(singles)])
+    kinds = factors.degrees[singles] - 1
     linear = singles[kinds == 0]
     pairs = linear[np.column_stack(np.triu_indices(len(linear), 1))]
     pairs = pairs[factors.inputs[pairs[:, 0]] != factors.inputs[pairs[:, 1]]]
-    if len(pairs) <= MAX_PAIRS:
-        terms, kinds = np.vstack([terms, pairs]), np.append(kinds, np.full(len(pairs), DEGREE))
-    values = term_values(table, terms)
-    means, spread = values.mean(axis=1), y.std() or 1.0
-    values -= means[:, None]
-    z = (y - y.mean()) / spread
-    # A row a kind: its number of terms, and the prior count against a term being present. Linear
-    # terms may well all matter, and of the other kinds only a few are expected.
-    counts = np.bincount(kinds, minlength=DEGREE + 1)
-    priors = np.column_stack([counts, np.append(1, 1 + counts[1:] / 2)])
-    rng, slopes = np.random.default_rng(0), np.zeros(len(kinds))
-    sums = values @ values.T, values @ z, z @ z, len(z)
-    variance = _gibbs(*sums, kinds, priors, sweeps, rng, slopes)
-    slopes *= spread
-    return terms, np.append(y.mean() - means @ slopes, slopes), float(variance * spread**2)
+    if len(pairs) > MAX_PAIRS:
+        return terms, kinds
+    return np.vstack([terms, pairs]), np.append(kinds, np.full(len(pairs), INTERACTION))
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -70,7 +88,7 @@ def _gibbs(
         against[kind], sizes[kind] = priors[kind, 1], FIRST_SIZE
     noise, variance, burn_in = FIRST_NOISE, 0.0, int(BURN_IN * sweeps)
     for sweep in range(sweeps):
-        share = (sweep >= burn_in) / (sweeps - burn_in)
+        share = 1 / (sweeps - burn_in) if sweep >= burn_in else 0.0
         for j in range(len(kinds)):
             kind = kinds[j]
             precision = gram[j, j] / noise + 1 / sizes[kind]

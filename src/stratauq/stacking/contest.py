@@ -1,106 +1,114 @@
-"""Which members are fitted to an output, and how their held-out errors weigh them."""
+"""Which members are fitted to one set of components. Those that go first set the error to beat."""
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy import optimize
+from functools import cached_property
 
-from stratauq.gaussian import Family, Mode, Spectra, Stationaries, Warp, fit_process
-from stratauq.stacking import members
-from stratauq.stacking.members import Member, Task, Trained
+from stratauq.chaos import Factors
+from stratauq.gaussian import TUNING_RUNS, Family, Mode, Spectra, Stationaries, Warp, fit_process
+from stratauq.stacking import members, weights
+from stratauq.stacking.blend import Blend
+from stratauq.stacking.members import NEARLY_EXACT, Polynomial, Trained
 from stratauq.stacking.screening import screened
+from stratauq.stacking.task import Task
 
-GUIDE = "Bayesian PCE"  # the member whose covariance suggests runs
-TREND = "trend alone"
-AVERAGED = "averaged polynomial"
-LEARNED = "Gaussian process, learned coordinates"
-CAUTIOUS = TREND, AVERAGED  # the members to lean on when the runs are noisy
-NOISY = 0.01  # of the variance: an error under this leaves the averaged polynomial no chance
-HOPELESS = 30.0  # times the best member's squared error
-BAGS = 24
-LEAST_WEIGHT = 0.03
+GUIDE = weights.BAYESIAN  # the member whose covariance suggests runs: it is kept with no weight too
+NOISY = 0.1  # of the variance: under this error, the averaged polynomial never took weight
+PROMISING = 1.5  # times the least error: if the Bayesian PCE errs more, no polynomial will lead
+# Sparse recovery sets in abruptly, so all the runs can succeed where the folds fell short. A sparse
+# fit takes all the weight if its error is proven to be under this share of the least.
 DECISIVE = 0.01
-HANDICAP = 2.0
-SHRINKAGE = 60.0  # as many runs' worth of belief that the members' errors are unrelated
+# A second and a third learned direction gained at 200 runs of the tuning decks, and lost at 80.
+RUNS_PER_SLOPE, MOST_DIRECTIONS = 6, 3
 
 
-def fit_members(task: Task, with_sparse: bool) -> dict[str, Trained]:
-    """The members that stand a chance. The cheap ones go first, and set the error to beat."""
-    found = {TREND: members.constant(task)}
-    single, actual = task.y.ndim == 1, task.tried.y
-    narrow, spent = screened(task)
-    full, linear = narrow.factors(), narrow.factors(1)
+class Contest:
+    """The members that have been ``tried`` on a task. It starts with the trend alone."""
 
-    def error(trained: Trained) -> float:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.tried: dict[str, Trained] = {weights.TREND: members.constant(task)}
+
+    @property
+    def least_error(self) -> float:
         """As a share of the variance."""
-        return float(np.mean((trained.crossed - actual) ** 2) / (actual.var() or 1))
+        return min(trained.error for trained in self.tried.values())
 
-    def least() -> float:
-        return min(map(error, found.values()))
+    @property
+    def has_skill(self) -> bool:
+        """Whether any member beats the trend alone."""
+        return self.least_error < self.tried[weights.TREND].error
 
-    def add(name: str, family: Family, warped: bool, *starts: Mode | None) -> Mode:
-        factors = full if isinstance(family, Spectra) else linear
-        fitted, mode = fit_process(family, factors, task.design.columns, task.y, warped, starts)
-        found[name] = members.process(task, fitted, mode.freedom + spent)
+    def try_leading(self, with_sparse: bool) -> None:
+        """Every member that stands a chance, for a single output or a series' first component."""
+        spectrum = self._try_spectrum(weights.BAYESIAN, False, None)
+        lengths = self._try_stationary(weights.PLAIN, False, None)
+        lengths = self._try_stationary(weights.PLAIN_LOG, True, lengths)
+        smooth = self.least_error < NEARLY_EXACT
+        self._try_learned(lengths)
+        if self.least_error > NOISY:
+            self.tried[weights.AVERAGED] = members.averaged(self.task)
+        if not smooth and self.tried[weights.BAYESIAN].error > PROMISING * self.least_error:
+            return
+        starts = (spectrum, None) if smooth else (spectrum,)
+        bend = self._try_spectrum(weights.BAYESIAN_LOG, True, *starts).bend
+        if with_sparse:
+            self._try_sparse(weights.SPARSE, 0.0)
+        if with_sparse and smooth:
+            self._try_sparse(weights.SPARSE_LOG, bend)
+
+    def try_later(self, after_smooth: bool) -> None:
+        """For a series' later components. Polynomials gain there only if the first is smooth."""
+        if after_smooth:
+            self._try_spectrum(weights.BAYESIAN, False, None)
+        self._try_learned(self._try_stationary(weights.PLAIN, False, None))
+
+    def blend(self) -> Blend:
+        """The members that earned a weight, and the guide."""
+        fitted = {name: trained.member for name, trained in self.tried.items()}
+        proven = {name: x.proven for name, x in fitted.items() if isinstance(x, Polynomial)}
+        if proven and min(proven.values()) < DECISIVE * self.least_error:
+            shares = {min(proven, key=proven.__getitem__): 1.0}
+        else:
+            errors = {name: trained.error for name, trained in self.tried.items()}
+            shares = weights.member_weights(errors, len(self.task.tried.y))
+        return Blend({x: fitted[x] for x in fitted if x in shares or x == GUIDE}, shares)
+
+    def _try_learned(self, lengths: Mode) -> None:
+        # A nearly exact fit has several modes, and the simpler kernel points to a good one. On
+        # noisier runs a fresh start errs in other ways than that kernel, and averages better.
+        start = lengths if self.least_error < NEARLY_EXACT else None
+        n_runs, n_features = min(len(self.task.y), TUNING_RUNS), len(self._linear.inputs)
+        affordable = n_runs // (RUNS_PER_SLOPE * n_features)
+        family = Stationaries(self._linear, min(max(affordable, 1), MOST_DIRECTIONS))
+        self._try_process(weights.LEARNED, family, self._linear, self.task.y.ndim == 1, start)
+
+    def _try_stationary(self, name: str, warped: bool, start: Mode | None) -> Mode:
+        family = Stationaries(self._linear)
+        return self._try_process(name, family, self._linear, warped, start)
+
+    def _try_spectrum(self, name: str, warped: bool, *starts: Mode | None) -> Mode:
+        return self._try_process(name, Spectra(self._full), self._full, warped, *starts)
+
+    def _try_process(
+        self, name: str, family: Family, factors: Factors, warped: bool, *starts: Mode | None
+    ) -> Mode:
+        task = self.task
+        process, mode = fit_process(family, factors, task.design.columns, task.y, warped, starts)
+        self.tried[name] = members.process(task, process, mode.freedom + self._screened.spent)
         return mode
 
-    spectra, plain = Spectra(full), Stationaries(linear, rich=False)
-    spectrum = add(GUIDE, spectra, False, None)
-    lengths = add("Gaussian process", plain, False, None)
-    if single:
-        lengths = add("Gaussian process, log scale", plain, True, lengths)
-    # A nearly exact fit has several modes, and the simpler kernel points to a good one. On noisier
-    # runs a fresh start errs in other ways than that kernel, and so averages better with it.
-    smooth = least() < NOISY
-    add(LEARNED, Stationaries(linear, rich=True), single, lengths if smooth else None)
-    scales = {"sparse PCE": Warp.spanning(task.y)}
-    if single and smooth:
-        scales["sparse PCE, log scale"] = Warp.spanning(
-            task.y, add("Bayesian PCE, log scale", spectra, True, spectrum, None).bend
-        )
-    elif single:
-        add("Bayesian PCE, log scale", spectra, True, spectrum)
-        found[AVERAGED] = members.averaged(task)
-    for name, warp in scales.items() if with_sparse else ():
-        if trained := members.sparse(task, warp, least()):
-            found[name] = trained
-    worst = HOPELESS * least()
-    return {
-        name: trained
-        for name, trained in found.items()
-        if name == GUIDE or min(error(trained), _proven(trained.member)) <= worst
-    }
+    def _try_sparse(self, name: str, bend: float) -> None:
+        warp = Warp.spanning(self.task.y, bend)
+        if trained := members.sparse(self.task, warp, self.least_error):
+            self.tried[name] = trained
 
+    @cached_property
+    def _screened(self) -> Task:
+        return screened(self.task)
 
-def stacking_weights(fitted: dict[str, Member], errors: dict[str, NDArray]) -> dict[str, float]:
-    """The convex weights with the least squared error, averaged over resamplings of the runs.
+    @cached_property
+    def _linear(self) -> Factors:
+        return self._screened.factors(1)
 
-    ``errors`` holds each member's out-of-fold errors, whose squares sum along a row to a share of
-    the variance. Resampling keeps one unlucky run from deciding between members that are about as
-    good.
-    """
-    stacked = np.array(list(errors.values()))
-    n_runs, least = stacked.shape[1], np.min(np.mean(np.sum(stacked**2, axis=2), axis=1))
-    # Sparse recovery sets in abruptly, so all the runs can succeed where the folds fell short.
-    surest = min(fitted, key=lambda name: _proven(fitted[name]))
-    if _proven(fitted[surest]) < DECISIVE * least:
-        return {surest: 1.0}
-    stacked /= np.sqrt(least * n_runs) or 1
-    # On a few noisy runs a flexible member often wins by luck, so it must win by a margin.
-    flexible = np.array([name not in CAUTIOUS for name in errors])
-    handicap = flexible * HANDICAP * min(least, 1) / np.sqrt(n_runs) / 2
-    apart = np.diag(np.sqrt(SHRINKAGE / n_runs * np.sum(stacked**2, axis=(1, 2))))
-    total = np.zeros(len(errors))
-    roots = np.sqrt(np.random.default_rng(0).exponential(size=(BAGS, 1, n_runs, 1)))
-    for root in roots:
-        matrix = np.vstack([(stacked * root).reshape(len(errors), -1).T, apart])
-        # The last row asks for a sum of one, and rescaling then meets it exactly. Entries below
-        # one there make a member's weight cost more.
-        system = np.vstack([matrix, 1 / (1 + handicap)])
-        found = optimize.nnls(system, np.append(np.zeros(len(matrix)), 1), maxiter=1000)[0]
-        total += found / found.sum()
-    total[total < LEAST_WEIGHT * BAGS] = 0
-    return {name: float(x / total.sum()) for name, x in zip(errors, total, strict=True) if x}
-
-
-def _proven(member: Member) -> float:
-    return getattr(member, "proven", np.inf)
+    @cached_property
+    def _full(self) -> Factors:
+        return self._screened.factors()

@@ -1,26 +1,25 @@
 """The members of the stack. Each tunes itself on the runs that it is given, and on no others."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stratauq.chaos import Design, Expansion, Factors, Polynomials, Variable, term_values
-from stratauq.gaussian import TUNING_RUNS, Process, Warp, highest_degree, some_rows
-from stratauq.stacking.averaging import DEGREE, SWEEPS, average_polynomial
-from stratauq.stacking.sparse import select_terms
+from stratauq.chaos import Expansion, Factors, term_values
+from stratauq.gaussian import TUNING_RUNS, Process, Warp
+from stratauq.stacking.averaging import DEGREE, QUICK_SWEEPS, SWEEPS, average_polynomial
+from stratauq.stacking.sparse import luck, select_terms
+from stratauq.stacking.task import Task
 
 Columns = Sequence[NDArray]
 
 PROCESS_RUNS = 2000  # a process is conditioned on at most this many, at a cost of their cube
-SELECTION_RUNS = 600  # members choose their terms, and are tried out, on at most this many
-# With a share f of the runs spent on its settings, a process' errors were exp(OPTIMISM f / (1 - f))
-# times as large in new runs as in folds that kept the settings, on the tuning tables.
-OPTIMISM = 1.2
+NEARLY_EXACT = 0.01  # of the variance: a smaller error shows a smooth output with little scatter
+# With a share f of the runs spent on its settings, a process' errors on the tuning tables were
+# about exp(f / (1 - f)) times as large in new runs as in folds that kept the settings.
 MOST_SPENT = 0.9
-NONE = np.zeros(0)
-IGNORED = Polynomials(Variable("linear", 0.0, 1.0), NONE, NONE, NONE.astype(int), NONE)
 
 
 @dataclass(frozen=True)
@@ -64,55 +63,18 @@ class Polynomial:
 Member = Constant | Polynomial | Process
 
 
-@dataclass(frozen=True)
-class Trained:
-    """A member, with its prediction of each ``Task.tried`` run from the other folds' runs."""
+class Trained(NamedTuple):
+    """A member, with its cross-validated squared error as a share of the variance."""
 
     member: Member
-    crossed: NDArray
-
-
-@dataclass(frozen=True)
-class Task:
-    """An output ``y`` with the mean zero: (runs,), or (runs, outputs) to be fitted alike."""
-
-    design: Design
-    y: NDArray
-    folds: NDArray
-    inputs: NDArray | None = None  # the only ones that have factors, if not all
-
-    @property
-    def tried(self) -> "Task":
-        """At most SELECTION_RUNS of the runs."""
-        few = tried_rows(len(self.y))
-        return Task(self.design.rows(few), self.y[few], self.folds[few])
-
-    def crossed(self, predict: Callable[[NDArray], NDArray]) -> NDArray:
-        """Each fold's part of ``predict``, which takes the mask of the runs that are held out."""
-        values = np.empty_like(self.y)
-        for fold in np.unique(self.folds):
-            values[self.folds == fold] = predict(self.folds == fold)
-        return values
-
-    def factors(self, degree: int | None = None) -> Factors:
-        """Each input's functions: by default, as many as the Bayesian PCE takes."""
-        y = self.y.reshape(len(self.y), -1)[:, 0]
-        used = range(len(self.design.laws)) if self.inputs is None else self.inputs
-        degree = degree or highest_degree(len(used))
-        found = self.design.factors(degree, (y - y.mean()) / (y.std() or 1), chebyshev=False)
-        return Factors(tuple(x if k in used else IGNORED for k, x in enumerate(found.functions)))
-
-
-def tried_rows(n_runs: int) -> NDArray:
-    """The runs on which members are tried out."""
-    return some_rows(n_runs, SELECTION_RUNS)
+    error: float
 
 
 def constant(task: Task) -> Trained:
     """The member that gives up."""
     few = task.tried
     crossed = few.crossed(lambda held: few.y[~held].mean(axis=0))
-    return Trained(Constant(np.mean(task.y**2, axis=0)), crossed)
+    return Trained(Constant(np.mean(task.y**2, axis=0)), few.error(crossed))
 
 
 def process(task: Task, fitted: Process, freedom: float) -> Trained:
@@ -122,10 +84,11 @@ def process(task: Task, fitted: Process, freedom: float) -> Trained:
     raised for its ``freedom``, the number of parameters that the runs decided.
     """
     few = task.tried
-    missed = fitted.crossed(few.design.columns, few.y, few.folds) - few.y
+    cautious = replace(fitted, warp=replace(fitted.warp, straight=True))
     spent = min(freedom / few.y[:TUNING_RUNS].size, MOST_SPENT)
-    optimism = np.exp(OPTIMISM * spent / (1 - spent))
-    return Trained(fitted.thinned(PROCESS_RUNS), few.y + optimism * missed)
+    optimism = float(np.exp(spent / (1 - spent)))
+    error = optimism**2 * few.error(cautious.crossed(few.design.columns, few.y, few.folds))
+    return Trained((fitted if error < NEARLY_EXACT else cautious).thinned(PROCESS_RUNS), error)
 
 
 def averaged(task: Task) -> Trained:
@@ -135,31 +98,35 @@ def averaged(task: Task) -> Trained:
     table, t = factors(few.design.columns), warp(few.y)
 
     def predict(held: NDArray) -> NDArray:
-        terms, found, _ = average_polynomial(factors, table[:, ~held].copy(), t[~held], SWEEPS // 6)
-        return warp.inverse(found[0] + found[1:] @ term_values(table[:, held].copy(), terms))
+        fit = average_polynomial(factors, table[:, ~held].copy(), t[~held], QUICK_SWEEPS)
+        return warp.inverse(fit.coefficients @ _with_constant(table[:, held].copy(), fit.terms))
 
-    *fit, error = average_polynomial(factors, factors(task.design.columns), warp(task.y), SWEEPS)
-    return Trained(Polynomial(_expansion(task, factors, *fit), warp, error), few.crossed(predict))
+    fit = average_polynomial(factors, factors(task.design.columns), warp(task.y), SWEEPS)
+    expansion = _expansion(task, factors, fit.terms, fit.coefficients)
+    return Trained(Polynomial(expansion, warp, fit.variance), few.error(few.crossed(predict)))
 
 
 def sparse(task: Task, warp: Warp, to_beat: float) -> Trained | None:
     """The sparse PCE, unless it misses over the share ``to_beat`` of its own runs' variance."""
     t, few = warp(task.y), task.tried
-    centre, scale = t.mean(), t.std() or 1
-    found = select_terms(few.design, (warp(few.y) - centre) / scale)
-    factors, terms = found.basis.factors, found.terms
-    values = np.vstack([np.ones(len(t)), term_values(factors(task.design.columns), terms)])
+    scale = t.std() or 1
+    chosen = select_terms(few.design, (warp(few.y) - t.mean()) / scale)
+    factors = chosen.basis.factors
+    values = _with_constant(factors(task.design.columns), chosen.terms)
     coefficients = np.linalg.lstsq(values.T, t)[0]
-    misfit = np.mean((warp.inverse(coefficients @ values) - task.y) ** 2) / (task.y.var() or 1)
+    misfit = task.error(warp.inverse(coefficients @ values))
     if misfit > to_beat:
         return None
-    # The best of P chance terms takes 2 ln(P) / (runs left) of the squared residual.
-    luck = (len(t) / max(len(t) - len(values), 1)) ** (2 + 2 * np.log(found.basis.size + 1))
-    proven = misfit * luck
-    missed = scale * few.crossed(found.residual)
-    error = min(np.mean(missed**2), proven * t.var())
-    member = Polynomial(_expansion(task, factors, terms, coefficients), warp, error, proven)
-    return Trained(member, warp.inverse(warp(few.y) - missed, error))
+    proven = misfit * luck(len(t), len(values), chosen.basis.size)
+    missed = scale * few.crossed(chosen.residual)
+    variance = min(np.mean(missed**2), proven * t.var())
+    expansion = _expansion(task, factors, chosen.terms, coefficients)
+    crossed = warp.inverse(warp(few.y) - missed, variance)
+    return Trained(Polynomial(expansion, warp, variance, proven), few.error(crossed))
+
+
+def _with_constant(table: NDArray, terms: NDArray) -> NDArray:
+    return np.vstack([np.ones(table.shape[1]), term_values(table, terms)])
 
 
 def _expansion(task: Task, factors: Factors, terms: NDArray, coefficients: NDArray) -> Expansion:

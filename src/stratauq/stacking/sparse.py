@@ -25,8 +25,12 @@ SOLVER = Solver("omp", "snr")
 DEGREES = (2, 4, 6, 9, 12, 16)
 LARGEST_BASIS = 5_000  # but for the first degree, whose pairs of inputs are worth more room
 FIRST_BASIS = 20_000
-PATIENCE = 8  # terms tried past the best size, on top of a quarter of that size
-CHANCE = 1.5  # times ln(terms) / runs left: the share of the residual that a chance term takes
+PATIENCE, MORE_PATIENCE = 8, 0.25  # terms tried past the best size, and a share of that size
+# The best of P chance terms takes at most WORST_CHANCE ln(P) / (runs left) of the squared residual.
+# Terms are alike, so they usually take less.
+WORST_CHANCE, USUAL_CHANCE = 2.0, 1.5
+MOST_TERMS = 2 / 3  # of the runs
+ROUNDING = 1e-24  # a squared residual this small is as good as none
 WORTHWHILE = 0.9  # a higher degree must bring the score under this share of the best so far
 
 
@@ -55,11 +59,15 @@ def select_terms(design: Design, t: NDArray) -> Selection:
     best = _pursued(_basis(design, t, DEGREES[0], FIRST_BASIS), t)
     for degree in DEGREES[1:]:
         found = _pursued(_basis(design, t, degree, LARGEST_BASIS), t)
-        if found.score < WORTHWHILE * best.score:
-            best = found
-        else:
+        if found.score >= WORTHWHILE * best.score:
             break
+        best = found
     return best
+
+
+def luck(n_runs: int, n_terms: int, basis_size: int, chance: float = WORST_CHANCE) -> float:
+    """The squared error over the squared residual, after ``n_terms`` lucky picks."""
+    return float((n_runs / max(n_runs - n_terms, 1)) ** (2 + chance * np.log(basis_size + 1)))
 
 
 def _basis(design: Design, t: NDArray, degree: int, room: int) -> ImplicitBasis:
@@ -72,13 +80,16 @@ def _basis(design: Design, t: NDArray, degree: int, room: int) -> ImplicitBasis:
 
 
 def _pursued(basis: ImplicitBasis, t: NDArray) -> Selection:
-    n, best = len(t), None
-    for step in SOLVER.path(Problem(basis, t), max(min(AUTO_MAX_TERMS, 2 * n // 3), 1)):
-        luck = (n / (n - step.size)) ** (2 + CHANCE * np.log(basis.size + 1))
-        score = float(step.residual @ step.residual / n + 1e-24) * luck
-        if best is None or score < best.score:
-            best = Selection(basis, t, step, score)
-        elif step.size > 1.25 * best.step.size + PATIENCE:
+    def scored(step: Step) -> Selection:
+        misfit = float(step.residual @ step.residual / len(t)) + ROUNDING
+        return Selection(basis, t, step, misfit * luck(len(t), step.size, basis.size, USUAL_CHANCE))
+
+    longest = max(min(AUTO_MAX_TERMS, int(MOST_TERMS * len(t))), 1)
+    path = map(scored, SOLVER.path(Problem(basis, t), longest))
+    best = next(path)
+    for found in path:
+        if found.score < best.score:
+            best = found
+        elif found.step.size > (1 + MORE_PATIENCE) * best.step.size + PATIENCE:
             break
-    assert best is not None
     return best

@@ -14,7 +14,7 @@ CANDIDATES = 1024
 def most_informative(process: Process, candidates: Columns, count: int) -> NDArray:
     """The candidates that, one after another, most lower the variance summed over all of them."""
     noise = max(process.noise, 1e-8)  # or an exact fit leaves nothing but rounding to go by
-    covariance = replace(process, noise=noise).covariance(candidates)
+    covariance = replace(process, noise=noise).posterior(candidates)
     chosen: list[int] = []
     for _ in range(count):
         totals = covariance.diagonal().clip(0) + noise
