@@ -15,7 +15,7 @@ from stratauq.forecast.tilt import Tilt
 from stratauq.forecast.unexplored import FREEDOM, gaps
 from stratauq.inputs import Categorical, Space, encode, observed_correlations, observed_space
 
-OTHER_POINTS, BLOCKS = 256, 4  # over which a main effect averages the other inputs
+OTHER_POINTS, BLOCKS = 128, 4  # over which a main effect averages the other inputs
 REDRAWN_LAWS = 8
 
 

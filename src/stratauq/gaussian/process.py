@@ -15,8 +15,8 @@ from stratauq.gaussian.warp import Warp
 
 TUNING_RUNS = 300  # the kernel is learned from at most this many runs
 BLOCK = 4096  # points whose features are held at once
-CHUNK_VALUES = 50_000  # of a kernel at once: they stay in the cache
-FEWEST_IN_CHUNK = 64
+CHUNK_VALUES = 25_000  # of a kernel at once: they stay in the cache
+FEWEST_IN_CHUNK = 32
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class Process:
     """The posterior of t = warp(y), whose prior covariance is scale (kernel / size + 1 + noise).
 
     The kernel's features are the values of ``factors``. ``runs`` has one row for each input.
-    ``targets`` has the shape (runs,), or (runs, outputs), and predictions follow it.
+    ``targets`` has the shape (runs,), or (runs, outputs), and predictions follow it. A variance
+    costs the square of the number of runs, so it may rest on only ``spread_runs`` of them.
     """
 
     factors: Factors
@@ -34,6 +35,7 @@ class Process:
     targets: NDArray
     size: float
     noise: float
+    spread_runs: int | None = None
 
     @cached_property
     def points(self) -> NDArray:
@@ -44,6 +46,10 @@ class Process:
     def _factor(self) -> NDArray:
         gram = np.vstack([self.kernel(x, self.points) for x in self._chunks(list(self.runs))])
         return np.linalg.cholesky(covariance(gram, self.size, self.noise))
+
+    @cached_property
+    def _for_spreads(self) -> "Process":
+        return self.thinned(self.spread_runs or len(self.targets))
 
     @cached_property
     def weights(self) -> NDArray:
@@ -69,6 +75,8 @@ class Process:
 
     def moments(self, columns: Sequence[NDArray]) -> tuple[NDArray, NDArray]:
         """The prediction, and the posterior variance of y in a new run, noise included."""
+        if self.spread_runs and self.spread_runs < len(self.targets):
+            return self.mean(columns), self._for_spreads.moments(columns)[1]
         centres, shares = [], []
         for chunk in self._chunks(columns):
             cross = self.kernel(chunk, self.points)

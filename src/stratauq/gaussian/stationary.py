@@ -60,7 +60,7 @@ class Stationary:
         return np.column_stack([z, np.log(total)])
 
     def parts(self, a: NDArray, b: NDArray) -> Parts:
-        """Between two sets of u. The Matern kernel is (1 + s + s^2 / 3) exp(-s), with s^2 = 5 r^2."""
+        """Between two sets of u. Matern(r) is (1 + s + s^2 / 3) exp(-s), with s^2 = 5 r^2."""
         # In place, since making these matrices costs more than the arithmetic on them.
         inner = a @ np.ascontiguousarray(b.T)
         exponent = inner - np.sum(a * a, axis=1)[:, None] / 2

@@ -16,6 +16,7 @@ from stratauq.stacking.task import Task
 Columns = Sequence[NDArray]
 
 PROCESS_RUNS = 2000  # a process is conditioned on at most this many, at a cost of their cube
+SPREAD_RUNS = 500  # its variances rest on fewer, since held-out errors set their scale anyway
 NEARLY_EXACT = 0.01  # of the variance: a smaller error shows a smooth output with little scatter
 # With a share f of the runs spent on its settings, a process' errors on the tuning tables were
 # about exp(f / (1 - f)) times as large in new runs as in folds that kept the settings.
@@ -88,7 +89,8 @@ def process(task: Task, fitted: Process, freedom: float) -> Trained:
     spent = min(freedom / few.y[:TUNING_RUNS].size, MOST_SPENT)
     optimism = float(np.exp(spent / (1 - spent)))
     error = optimism**2 * few.error(cautious.crossed(few.design.columns, few.y, few.folds))
-    return Trained((fitted if error < NEARLY_EXACT else cautious).thinned(PROCESS_RUNS), error)
+    member = fitted if error < NEARLY_EXACT else cautious
+    return Trained(replace(member.thinned(PROCESS_RUNS), spread_runs=SPREAD_RUNS), error)
 
 
 def averaged(task: Task) -> Trained:
