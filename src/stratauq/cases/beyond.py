@@ -8,6 +8,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from stratauq import plots
 from stratauq.cases import analytic, channels, co2, waterflood
@@ -34,6 +35,7 @@ METHODS = {
 SIZES, N_SEEDS = (25, 50, 100, 200), 5
 PROXY_COST = 1 / 20  # of a full run; both proxies are cheaper
 FIELD_COMPONENTS = 10
+N_MODES = 45  # of the waterflood: the hardest of its three cases
 
 
 @cache
@@ -49,42 +51,19 @@ def trial(row: Mapping[str, Any]) -> dict[str, float]:
     if method == "Distance-based":
         return {"quantile_error": contest().trial(method, n_runs, seed)["error"]}
     inputs, split = _problem(case, n_runs, seed)
-    X, y, found = split.X_train, split.y_train, dict[str, Any]()
     if method == PLAIN:
-        return _channel_figures(plain_forecast(y))
+        return _channel_figures(plain_forecast(split.y_train))
     if method in (ALONE, RESCALED):
-        line = np.polyfit(X["proxy"], y, 1) if method == RESCALED else [1, 0]
-        if case == "Channels":
-            quantiles = np.quantile(np.polyval(line, contest().table["proxy"]), PERCENTILES)
-            found["quantile_error"] = contest().score(quantiles)["error"]
-        missed = np.polyval(line, split.X_test["proxy"]) - split.y_test
-        return {"test_error": np.mean(missed**2) / split.y_test.var(), **found}
+        return _proxy_trial(case, method, split)
     if method == "Boosting":
-        model, test = contest().booster(n_runs, seed), contest().X.loc[split.X_test.index]
-        found["quantile_error"] = contest().trial(method, n_runs, seed)["error"]
-    elif method in FORMS:
-        model, test = SparsePCE(inputs, solver=FORMS[method]).fit(X[list(inputs)], y), split.X_test
-    else:
-        model, test = (
-            AutoSurrogate(inputs, proxy="proxy" if method == GUIDED else None),
-            split.X_test,
-        )
-        if case == "Channels":
-            model.fields = {
-                "realization": contest().X.filter(like="component").iloc[:, :FIELD_COMPONENTS]
-            }
-        model.fit(X[[*inputs, *(model.fields or ()), *["proxy"] * (method == GUIDED)]], y)
-        low, high = model.predict_interval(test)
-        found = {
-            "coverage": np.mean((low <= split.y_test) & (split.y_test <= high)),
-            "q2": model.q2_,
-        }
-        if case == "Channels":
-            found |= _channel_figures(model.forecast(contest().table))
-    return {
-        "test_error": np.mean((model.predict(test) - split.y_test) ** 2) / split.y_test.var(),
-        **found,
-    }
+        predicted = contest().booster(n_runs, seed).predict(contest().X.loc[split.X_test.index])
+        quantile_error = contest().trial(method, n_runs, seed)["error"]
+        return {"test_error": _test_error(predicted, split), "quantile_error": quantile_error}
+    if method in FORMS:
+        model = SparsePCE(inputs, solver=FORMS[method])
+        model.fit(split.X_train[list(inputs)], split.y_train)
+        return {"test_error": _test_error(model.predict(split.X_test), split)}
+    return _surrogate_trial(case, method, inputs, split)
 
 
 def design() -> pd.DataFrame:
@@ -134,6 +113,37 @@ def reproduce() -> None:
     remake("beyond", trial, design())
 
 
+def _proxy_trial(case: str, method: str, split: Split) -> dict[str, float]:
+    line = np.polyfit(split.X_train["proxy"], split.y_train, 1) if method == RESCALED else [1, 0]
+    found = {"test_error": _test_error(np.polyval(line, split.X_test["proxy"]), split)}
+    if case == "Channels":
+        quantiles = np.quantile(np.polyval(line, contest().table["proxy"]), PERCENTILES)
+        found["quantile_error"] = contest().score(quantiles)["error"]
+    return found
+
+
+def _surrogate_trial(case: str, method: str, inputs: Inputs, split: Split) -> dict[str, float]:
+    proxy = ["proxy"] if method == GUIDED else []
+    fields = {}
+    if case == "Channels":
+        fields["realization"] = contest().X.filter(like="component").iloc[:, :FIELD_COMPONENTS]
+    model = AutoSurrogate(inputs, proxy=proxy, fields=fields)
+    model.fit(split.X_train[[*inputs, *fields, *proxy]], split.y_train)
+    low, high = model.predict_interval(split.X_test)
+    found = {
+        "test_error": _test_error(model.predict(split.X_test), split),
+        "coverage": np.mean((low <= split.y_test) & (split.y_test <= high)),
+        "q2": model.q2_,
+    }
+    if case == "Channels":
+        found |= _channel_figures(model.forecast(contest().table))
+    return found
+
+
+def _test_error(predicted: NDArray, split: Split) -> float:
+    return float(np.mean((predicted - split.y_test) ** 2) / split.y_test.var())
+
+
 def _channel_figures(forecast: Forecast) -> dict[str, float]:
     error = contest().score(forecast.quantiles()["value"].to_numpy())["error"]
     return {"quantile_error": error}
@@ -150,11 +160,9 @@ def _problem(case: str, n_runs: int, seed: int) -> tuple[Inputs, Split]:
         table, sizes = co2.runs(), (co2.N_RUNS, co2.N_TEST)
         return co2.INPUTS, table_splits(table, table["gas_tonnes"], n_runs, 1, seed, sizes)[0]
     if case == "Waterflood":
-        table, sizes = (
-            waterflood.runs(45, waterflood.Physics()),
-            (waterflood.N_RUNS, waterflood.N_TEST),
-        )
-        inputs = waterflood.expansion(waterflood.Physics(), 45).inputs
+        table = waterflood.runs(N_MODES, waterflood.Physics())
+        inputs = waterflood.expansion(waterflood.Physics(), N_MODES).inputs
+        sizes = waterflood.N_RUNS, waterflood.N_TEST
         return inputs, table_splits(table, table["oil_rate"], n_runs, 1, seed, sizes)[0]
     table = contest().table
     train = table.iloc[contest().chosen(n_runs, seed)]

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -24,10 +25,22 @@ def remake_storage() -> None:
 
 
 def reproduce() -> None:
-    """Remake example_runs.csv and, where OPM Flow is installed, opm_example.csv."""
+    """Remake example_runs.csv and, where OPM Flow is installed, the runs of two examples."""
     remake_storage()
-    if shutil.which("flow"):
-        study, out = data_dir().parent / "examples/opm/study.toml", cache_dir() / "opm"
-        subprocess.run([sys.executable, "-m", "stratauq", "run", study, "--out", out], check=True)
-        table = pd.read_csv(out / "runs.csv").drop(columns="run_folder")
-        table.to_csv(data_dir() / "opm_example.csv", index=False, float_format="%.10g")
+    if not shutil.which("flow"):
+        print("OPM Flow is not installed, so its examples' runs are kept.", file=sys.stderr)
+        return
+    checkout = data_dir().parent
+    flood = _runs_of(checkout / "examples/opm", "opm").drop(columns="run_folder")
+    flood.to_csv(data_dir() / "opm_example.csv", index=False, float_format="%.10g")
+    # Its realizations are written beside its study file, so that is run from a copy.
+    copy = shutil.copytree(checkout / "examples/proxy", cache_dir() / "proxy", dirs_exist_ok=True)
+    subprocess.run([sys.executable, copy / "geology.py"], check=True)
+    field = _runs_of(copy, "proxy_runs").drop(columns=["run_error", "run_folder"])
+    field.to_csv(checkout / "examples/proxy/stored_runs.csv", index=False, float_format="%.7g")
+
+
+def _runs_of(example: Path, name: str) -> pd.DataFrame:
+    command = [sys.executable, "-m", "stratauq", "run", str(example / "study.toml")]
+    subprocess.run([*command, "--out", cache_dir() / name], check=True)
+    return pd.read_csv(cache_dir() / name / "runs.csv")

@@ -1,13 +1,13 @@
 """What is inferred from any fitted model: quantiles, what matters, options and a posterior."""
 
 from stratauq.forecast.choices import Case, Difference, Option, Precision, Sweep
-from stratauq.forecast.coding import MOST_LEVELS
+from stratauq.forecast.cross_validation import held_out
 from stratauq.forecast.distribution import PERCENTILES, Forecast, plain_forecast
 from stratauq.forecast.effects import main_effect, variance_shares
 from stratauq.forecast.failures import Failures, Pattern, failure_pattern
 from stratauq.forecast.figures import Exceedance, Figures, grade, plain_figures
 from stratauq.forecast.findings import Findings, Outlook, ProxyWorth
-from stratauq.forecast.fitted import Fitted, Predictor, explained, held_out
+from stratauq.forecast.fitted import Fitted, Predictor, explained
 from stratauq.forecast.history import Posterior, condition
 from stratauq.forecast.limits import ROUNDING, on_limit, piles, runs_limits, unbounded
 from stratauq.forecast.matches import Check, History
@@ -25,7 +25,6 @@ from stratauq.forecast.tilt import squared_distances
 from stratauq.forecast.unexplored import explored_shares
 
 __all__ = [
-    "MOST_LEVELS",
     "PERCENTILES",
     "ROUNDING",
     "SERIES_POINTS",

@@ -7,11 +7,10 @@ from numpy.typing import NDArray
 from scipy import special
 
 from stratauq.forecast.correction import LEVELS, quantile_rows
-from stratauq.forecast.distribution import LEVEL, Forecast, midpoints
+from stratauq.forecast.distribution import NORMAL_REACH, Forecast, midpoints
 from stratauq.forecast.propagation import Ensemble
 from stratauq.forecast.regression import TINY
 
-NORMAL_REACH = special.ndtri((1 + LEVEL) / 2)  # half of a 90% bar, in standard deviations
 SLIDES = np.linspace(-2.5, 2.5, 21)  # how far a distribution may slide along itself, in scores
 SCATTER_DOUBT = 0.3  # the deviation of the logarithm of the errors' size at one setting
 REPLICATES = 300

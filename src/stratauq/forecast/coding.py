@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from stratauq.inputs import Categorical, Law, is_discrete
+from stratauq.inputs import Categorical, Law, middle_cdf
 
 MOST_LEVELS = 20  # an input with more, such as a realization's id, keeps its member's level
 # Probabilities are kept this far from 0 and 1, so that a score is within 6, and a feature 4.8.
@@ -59,10 +59,7 @@ class Coding:
         """Shape (points, columns)."""
         columns = [np.empty((len(table), 0))]
         for name, law in self.laws.items():
-            values = table[name].to_numpy(float)
-            probabilities = law.cdf(values)
-            if is_discrete(law):  # the middle of the value's step
-                probabilities -= law.pmf(values) / 2
+            probabilities = middle_cdf(law, table[name].to_numpy(float))
             columns.append(special.ndtri(probabilities.clip(SCORE_EDGE, 1 - SCORE_EDGE)))
         columns += [_indicators(table[name], levels) for name, levels in self.levels.items()]
         return np.column_stack(columns)

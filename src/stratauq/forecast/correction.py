@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from stratauq.forecast.distribution import midpoints
-from stratauq.forecast.scatter import Scatter
+from stratauq.forecast.regression import TINY
+from stratauq.forecast.scatter import EXACT, Scatter
 
 LEVELS = midpoints(250)
 # How far a direct quantile may be off, over the surrogate's error there. The error bars allow for
@@ -27,7 +28,8 @@ SLIGHT, MISFIT = 0.1, 0.5
 CLASH = (0.1, 0.4)
 TAILS = 3  # Student's degrees of freedom: a pile or a gap can put a direct quantile far out
 NEIGHBOURHOOD = 0.1  # in probability, over which the runs' disorder is averaged
-END_RUNS = 3  # the fewest runs that set the curve's slope beyond the last of them
+END_RUNS, END_SHARE = 3, 0.2  # the runs that set the curve's slope past its end: the more of these
+END_SLACK = 1e-3  # of the range: where those runs tie, as in a factorial design, the slope is one
 MOST_POINTS_REDRAWN = 2000  # in a larger finite population, its own errors average out
 
 
@@ -79,7 +81,7 @@ def _excess_disorder(scatter: Scatter, runs: Predictions, cuts: NDArray) -> NDAr
     It is a variance of one run's count, over p (1 - p).
     """
     n = len(runs.centre)
-    chances = special.ndtr((cuts[:, None] - runs.centre) / (scatter.deviation * runs.size + 1e-300))
+    chances = special.ndtr((cuts[:, None] - runs.centre) / (scatter.deviation * runs.size + TINY))
     ranks = np.argsort(np.argsort(scatter.values))
     below = (chances.sum(axis=1, keepdims=True) - ranks).clip(0, 1)
     excess = np.sum((below - chances) ** 2 - chances * (1 - chances), axis=1) / n
@@ -97,8 +99,8 @@ def shifted(replicates: NDArray, variance: float | NDArray, rng: np.random.Gener
 def _through(knots: NDArray, values: NDArray, wanted: NDArray) -> NDArray:
     """Each row of ``wanted`` through the curve from that row of ``knots`` to ``values``."""
     inside = _interpolated(wanted, knots, values)
-    k = max(END_RUNS, len(values) // 5) - 1
-    slack = 1e-3 * np.ptp(values)  # where a design's runs tie, the slope is one
+    k = max(END_RUNS, int(END_SHARE * len(values))) - 1
+    slack = END_SLACK * np.ptp(values)
     low = (values[k] - values[0] + slack) / (knots[:, [k]] - knots[:, :1] + slack)
     high = (values[-1] - values[-1 - k] + slack) / (knots[:, -1:] - knots[:, [-1 - k]] + slack)
     below, above = np.minimum(wanted - knots[:, :1], 0), np.maximum(wanted - knots[:, -1:], 0)
@@ -108,10 +110,8 @@ def _through(knots: NDArray, values: NDArray, wanted: NDArray) -> NDArray:
 def quantile_rows(values: NDArray) -> NDArray:
     """The quantiles of each row at LEVELS, as ``numpy.quantile`` gives them but in one sort."""
     ordered, position = np.sort(values, axis=1), LEVELS * (values.shape[1] - 1)
-    below, above = (
-        ordered[:, np.floor(position).astype(int)],
-        ordered[:, np.ceil(position).astype(int)],
-    )
+    below = ordered[:, np.floor(position).astype(int)]
+    above = ordered[:, np.ceil(position).astype(int)]
     return below + (above - below) * (position % 1)
 
 
@@ -130,24 +130,26 @@ def combined(
     # Both kinds of quantile share the runs' luck, so weighting must not narrow that part.
     doubt = doubt * np.sqrt(1 + sampling / (MISFIT**2 + sampling))
     allowed = np.sort(middle + (mapped - middle) * doubt, axis=0)
-    expected, luck = direct.mean(axis=0), direct.var(axis=0) + (1e-12 * np.ptp(middle)) ** 2
+    expected = direct.mean(axis=0)
+    luck = direct.var(axis=0) + (EXACT * np.ptp(middle)) ** 2
     replicates = _weighted(allowed, expected, error**2 * (MISFIT**2 + sampling) + luck)
     low, high = np.quantile(allowed, [0.1, 0.9], axis=0)
-    shown = np.interp(np.mean((expected < low) | (expected > high)), CLASH, [SLIGHT, MISFIT])
-    return np.median(_weighted(allowed, expected, (error * shown) ** 2 + luck), axis=0), replicates
+    misfit = np.interp(np.mean((expected < low) | (expected > high)), CLASH, [SLIGHT, MISFIT])
+    centre = np.median(_weighted(allowed, expected, (error * misfit) ** 2 + luck), axis=0)
+    return centre, replicates
 
 
 def _weighted(allowed: NDArray, expected: NDArray, variance: NDArray) -> NDArray:
     """Each sorted column of ``allowed``, drawn again under Student's law about ``expected``."""
-    squares = (allowed - expected) ** 2 / (variance + 1e-200)
-    weights = (1 + squares / TAILS) ** (-(TAILS + 1) / 2) + 1e-300
+    squares = (allowed - expected) ** 2 / (variance + np.sqrt(TINY))
+    weights = (1 + squares / TAILS) ** (-(TAILS + 1) / 2) + TINY
     shares = (weights.cumsum(axis=0) - weights / 2) / weights.sum(axis=0)
     return np.sort(_interpolated(midpoints(len(allowed)), shares.T, allowed.T).T, axis=1)
 
 
 def _interpolated(x: NDArray, knots: NDArray, values: NDArray) -> NDArray:
     """``numpy.interp`` along each row, in one call: the rows are laid end to end."""
-    first, span = knots[:, :1], knots[:, -1:] - knots[:, :1] + 1e-300
+    first, span = knots[:, :1], knots[:, -1:] - knots[:, :1] + TINY
     unit = (x.clip(first, knots[:, -1:]) - first) / span
     starts = 2 * np.arange(len(unit))[:, None]
     laid = (knots - first) / span + starts

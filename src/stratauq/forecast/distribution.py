@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
+from scipy import special, stats
 
 from stratauq.errors import InputError
 
 LEVEL = 0.9
 PERCENTILES = (0.1, 0.5, 0.9)
 ENDS = np.array([1 - LEVEL, 1 + LEVEL]) / 2
+NORMAL_REACH = special.ndtri(ENDS[1])  # half of a 90% bar, in standard deviations
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,8 @@ class Forecast:
             ranks = stats.binom.ppf(ENDS[:, None], n, p).astype(int) + np.array([[-1], [0]])
             low, high = np.sort(self.runs)[ranks.clip(0, n - 1)]
         else:
-            low, high = np.quantile(
-                np.quantile(self.replicates, p, axis=1, method="hazen"), ENDS, axis=1
-            )
+            others = np.quantile(self.replicates, p, axis=1, method="hazen")
+            low, high = np.quantile(others, ENDS, axis=1)
         table = {"value": value, "low": np.minimum(low, value), "high": np.maximum(high, value)}
         return pd.DataFrame(table, index=pd.Index(p, name="quantile"))
 

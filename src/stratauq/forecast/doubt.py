@@ -11,6 +11,7 @@ FITTED_LAW = 0.63
 # The runs and laws taken from them get equal weight at this chi-square on three degrees of freedom.
 # Independent inputs seldom reach it, since their laws were fitted to the same runs.
 DISAGREEMENT = 2.0
+PLAIN_ERROR = 0.4  # the root of p (1 - p), between its values at P10 and at P50
 
 
 def disagreement(of_runs: NDArray, of_points: NDArray) -> float:
@@ -20,13 +21,13 @@ def disagreement(of_runs: NDArray, of_points: NDArray) -> float:
     measure is Neyman's smooth test of location, width and skewness.
     """
     ordered = np.sort(of_points)
-    ranks = ordered.searchsorted(of_runs, "left") + ordered.searchsorted(of_runs, "right")
-    own = ordered.searchsorted(ordered, "left") + ordered.searchsorted(ordered, "right")
-    degrees = np.arange(1, 4)[:, None]
-    seen, expected = (
-        special.eval_legendre(degrees, x / len(own) - 1).mean(1) for x in (ranks, own)
-    )
-    statistic = len(of_runs) * (2 * degrees.ravel() + 1) @ (seen - expected) ** 2
+    degrees = np.arange(1, 4)
+
+    def moments(values: NDArray) -> NDArray:
+        twice_ranks = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
+        return special.eval_legendre(degrees[:, None], twice_ranks / len(ordered) - 1).mean(axis=1)
+
+    statistic = len(of_runs) * (2 * degrees + 1) @ (moments(of_runs) - moments(ordered)) ** 2
     return float(statistic**2 / (statistic**2 + DISAGREEMENT**2))
 
 
@@ -34,9 +35,9 @@ def attrition(lost: float, n_runs: int) -> float:
     """The weight of the plain sample of the runs that go on, when the share ``lost`` has stopped.
 
     The surrogate describes all the runs, so it is off by up to ``lost`` in probability. The plain
-    sample is off by about 0.4 / sqrt(runs). This weight gives the least squared error.
+    sample is off by PLAIN_ERROR / sqrt(runs). This weight gives the least squared error.
     """
-    return lost**2 / (lost**2 + 0.4**2 / n_runs)
+    return lost**2 / (lost**2 + PLAIN_ERROR**2 / n_runs)
 
 
 def sampling_variance(draws: NDArray) -> float:

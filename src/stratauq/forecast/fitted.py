@@ -6,20 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
-from scipy import stats
-from sklearn.base import clone
-from sklearn.model_selection import GroupKFold
+from numpy.typing import NDArray
 
-from stratauq.errors import InputError, TooFewRunsError
-from stratauq.forecast.limits import on_limit, piles, runs_limits
-from stratauq.inputs import Correlations, Inputs, Space, check_inputs, observed_space
-from stratauq.runs import MIN_RUNS
+from stratauq.forecast.limits import piles, runs_limits
+from stratauq.forecast.suspects import are_suspect
+from stratauq.inputs import Space
 
 Predictor = Callable[[pd.DataFrame], NDArray]
-
-N_FOLDS = 5
-FALSE_ALARM = 0.01  # the chance of a suspect among sound runs whose errors have Student's tails
 
 
 @dataclass(frozen=True)
@@ -102,21 +95,8 @@ class Fitted:
 
     def suspects(self) -> pd.Index:
         """The runs that lie far from all that the others predict."""
-        errors = np.abs(self.actual - np.clip(self.held_out, *self.limits))
-        # Runs on a limit are predicted exactly, and would make any other run look wild.
-        free = np.isfinite(errors) & (on_limit(self.actual, self.limits) == 0)
-        tested = free.sum(axis=0) >= MIN_RUNS
-        if not tested.any():
-            return self.inputs.index[:0]
-        errors, actual = np.where(free, errors, np.nan)[:, tested], self.actual[:, tested]
-        scores = errors / tempered(self.held_spread)[:, tested]
-        usual = np.nanquantile(scores, 0.75, axis=0) / stats.t.isf(0.125, 4)
-        rare = stats.t.isf(FALSE_ALARM / 2 / np.isfinite(errors).sum(), 4)
-        # A miss that is small beside the output's own range changes no forecast, and one that is
-        # small beside the worst may be that run's doing.
-        width = np.ptp(np.nanquantile(actual, [0.1, 0.9], axis=0), axis=0)
-        large = np.maximum(np.maximum(width, np.median(width)), np.nanmax(errors, axis=0)) / 2
-        return self.inputs.index[((scores > rare * usual) & (errors > large)).any(axis=1)]
+        spread = tempered(self.held_spread)
+        return self.inputs.index[are_suspect(self.actual, self.held_out, spread, self.limits)]
 
     def derived(self, function: Callable[[NDArray], NDArray]) -> "Fitted":
         """The fit of one number a run, such as a series' peak. ``function`` maps each row to it."""
@@ -163,9 +143,8 @@ class Fitted:
         def through(model: Predictor) -> Predictor:
             return lambda table: model(table.assign(**setting))
 
-        before, after = (
-            x(self.inputs).clip(*self.limits) for x in (self.predict, through(self.predict))
-        )
+        before = self.predict(self.inputs).clip(*self.limits)
+        after = through(self.predict)(self.inputs).clip(*self.limits)
         free = [name not in setting for name in self.space.laws]
         laws = {name: law for name, law in self.space.laws.items() if name not in setting}
         return replace(
@@ -197,63 +176,3 @@ def explained(actual: NDArray, predicted: NDArray) -> NDArray:
 def tempered(spread: NDArray) -> NDArray:
     """Spreads under which errors of very different sizes count alike, but a few never decide."""
     return np.hypot(spread, np.median(spread, axis=0))
-
-
-def held_out(
-    estimator: Any,
-    X: Any,
-    y: ArrayLike,
-    groups: ArrayLike | None = None,
-    *,
-    inputs: Inputs | None = None,
-    correlations: Correlations | None = None,
-    seed: int = 0,
-) -> Fitted:
-    """Fit copies of any scikit-learn regressor to all the runs, and to each four fifths of them.
-
-    Parameters
-    ----------
-    estimator
-        Any tuning that it does inside ``fit`` is repeated in each fold.
-    X, y
-        The inputs (runs, inputs) and the output: (runs,), or (runs, times) for a series.
-    groups
-        Runs with the same label are held out together.
-    inputs, correlations
-        The laws of the columns of ``X``. By default they are taken from the runs.
-    """
-    table, values = pd.DataFrame(X).rename(columns=str), np.asarray(y, dtype=float)
-    labels = np.arange(len(table)) if groups is None else pd.factorize(np.asarray(groups))[0]
-    if not len(table) == len(values) == len(labels) or not np.isfinite(values).all():
-        raise InputError("Give each row of X one finite y and one group: leave failed runs out.")
-    if len(table) < MIN_RUNS or len(set(labels)) < N_FOLDS:
-        raise TooFewRunsError(f"At least {MIN_RUNS} runs in {N_FOLDS} groups are needed. Add runs.")
-    if inputs is not None and set(check_inputs(inputs)) != set(table.columns):
-        raise InputError(f"inputs must give a law for each of {list(table.columns)}, and no other.")
-
-    def trained(rows: Any) -> Predictor:
-        model = clone(estimator).fit(table.iloc[rows], values[rows])
-        return lambda points: np.reshape(model.predict(points[table.columns]), (len(points), -1))
-
-    actual = values.reshape(len(table), -1)
-    predicted, folds = np.empty_like(actual), []
-    for kept, left in GroupKFold(N_FOLDS, shuffle=True, random_state=seed).split(table, y, labels):
-        folds.append(trained(kept))
-        predicted[left] = folds[-1](table.iloc[left])
-    settings = np.column_stack([table.select_dtypes("float"), labels])
-    return Fitted(
-        inputs=table,
-        actual=actual,
-        held_out=predicted,
-        held_spread=np.ones_like(actual),
-        predict=trained(slice(None)),
-        spread=lambda points: np.ones((len(points), actual.shape[1])),
-        needs=list(table.columns),
-        folds=tuple(folds),
-        groups=labels,
-        fair=np.ones(len(table), dtype=bool),
-        limits=runs_limits(actual, predicted, settings),
-        space=observed_space(table) if inputs is None else Space.of(inputs, correlations),
-        estimated=inputs is None,
-        times=None if values.ndim == 1 else list(pd.DataFrame(y).columns),
-    )

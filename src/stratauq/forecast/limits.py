@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 ROUNDING = 5e-7  # simulators write in single precision, so a plateau's values differ by this share
+WIDEST_TIE = 1e-4  # of the range, which keeps a large offset from making every run a tie
 FEWEST_CROWDED = 3
 CROWD = 1 / 8  # the share of the runs, at one end, whose spacing is looked at
 # An output scatters by at least its surrogate's error unless something stops it. In normal noise
@@ -23,8 +24,7 @@ def unbounded(n_times: int) -> NDArray:
 def on_limit(y: NDArray, limits: NDArray) -> NDArray:
     """-1 where ``y`` (runs, times) is on its lower limit, 1 on its upper, and else 0."""
     spans = np.nanmax(y, axis=0) - np.nanmin(y, axis=0)
-    # The second bound keeps a large offset from making every run a tie.
-    slack = np.minimum(ROUNDING * np.abs(y), 1e-4 * spans)
+    slack = np.minimum(ROUNDING * np.abs(y), WIDEST_TIE * spans)
     return (y >= limits[1] - slack).astype(int) - (y <= limits[0] + slack)
 
 

@@ -1,6 +1,7 @@
 """The forecast at one time: the surrogate's draws, corrected by the runs."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ from stratauq.forecast.scatter import Scatter, fit_scatter, without_skill
 # On a smooth output the squared error falls about as runs^-2, so all the runs leave this share of
 # that of four fifths. A smaller estimate is mostly noise.
 LEAST_LEFT = 0.8**2
+ERROR_BINS = 20  # of the draws, in each of which the size of their errors is averaged
 FEWEST_RUNS = 4  # at one time, for a line and its errors
 
 
@@ -41,47 +43,65 @@ class Moment:
     spread: NDArray
     donors: NDArray  # shape (copies, points): the run whose error each point takes
     limits: NDArray
-    lost: float
+    lost: float  # the share of the fair runs that stopped before this time
+    luck: float  # as from ``Population.luck``
     population: Population
 
 
-def forecast_at(
-    at: Moment, n_replicates: int, rng: np.random.Generator
-) -> tuple[Forecast, NDArray, bool]:
-    """The forecast before its limits, draws in the order of the points, and if it has skill."""
-    n = len(at.actual)
-    if n < FEWEST_RUNS or not np.ptp(at.actual):
-        return Forecast(np.sort(at.actual), None, at.actual), at.actual[at.donors].ravel(), False
+class Corrected(NamedTuple):
+    """The ``forecast`` before its limits, and ``draws`` in the order of the points."""
+
+    forecast: Forecast
+    draws: NDArray
+    has_skill: bool
+
+
+def forecast_at(at: Moment, n_replicates: int, rng: np.random.Generator) -> Corrected:
+    """The surrogate's quantiles, the runs' own, or something between, as its skill allows."""
+    if len(at.actual) < FEWEST_RUNS or not np.ptp(at.actual):
+        plain = Forecast(np.sort(at.actual), None, at.actual)
+        return Corrected(plain, at.actual[at.donors].ravel(), has_skill=False)
     sides = on_limit(at.actual[:, None], at.limits[:, None])[:, 0]
     scatter = fit_scatter(at.actual, at.held_out, at.held_spread, at.groups, sides)
-    luck = 1 / len(at.predicted) if at.population.sampled else 0.0
     draws, error = _direct(at, scatter)
+
+    def plain_replicates() -> NDArray:
+        return _mapped(at, without_skill(at.actual, at.groups, sides), n_replicates, rng)
+
     if not scatter.slope or (at.population.runs_alone and not at.population.settings):
-        plain = _mapped(at, without_skill(at.actual, at.groups, sides), n_replicates, rng)
-        found = Forecast(np.sort(at.actual), shifted(plain, luck, rng), at.actual)
-        return found, draws.ravel(), bool(scatter.slope)
+        plain = Forecast(np.sort(at.actual), shifted(plain_replicates(), at.luck, rng), at.actual)
+        return Corrected(plain, draws.ravel(), has_skill=bool(scatter.slope))
 
-    direct = quantile_rows(draws)
     mapped = _mapped(at, scatter, n_replicates, rng)
-    centre, replicates = combined(direct, error, mapped, scatter.independent * scatter.told, rng)
-
-    # Where the population is in doubt, the runs stand for it, as they do in a plain sample.
-    weight = doubt.attrition(at.lost, n)
-    share = weight
-    if at.population.estimated:
-        if not at.population.settings:
-            weight = max(weight, doubt.disagreement(at.fitted, at.predicted))
-        share = doubt.FITTED_LAW + (1 - doubt.FITTED_LAW) * weight
-    explained = np.corrcoef(at.held_out, scatter.values)[0, 1] ** 2
-    variance = luck + share * 2 / np.pi * np.arcsin(min(explained, 1)) / scatter.independent
-    if at.rows is None:
-        variance += doubt.sampling_variance(draws[0])
+    evidence = scatter.independent * scatter.told
+    centre, replicates = combined(quantile_rows(draws), error, mapped, evidence, rng)
+    weight, variance = _population_doubt(at, scatter, draws[0])
     replicates = shifted(np.sort(replicates, axis=1), variance, rng)
     if weight:
-        plain = _mapped(at, without_skill(at.actual, at.groups, sides), n_replicates, rng)
         centre += weight * (np.quantile(at.actual, LEVELS) - centre)
-        replicates = (1 - weight) * np.sort(replicates, axis=0) + weight * np.sort(plain, axis=0)
-    return Forecast(_filled(centre, draws), replicates, at.actual), draws.ravel(), True
+        of_runs = np.sort(plain_replicates(), axis=0)
+        replicates = (1 - weight) * np.sort(replicates, axis=0) + weight * of_runs
+    forecast = Forecast(_filled(centre, draws), replicates, at.actual)
+    return Corrected(forecast, draws.ravel(), has_skill=True)
+
+
+def _population_doubt(at: Moment, scatter: Scatter, draws: NDArray) -> tuple[float, float]:
+    """The plain sample's weight, and the variance of a probability over p (1 - p).
+
+    Where the population is in doubt, the runs stand for it, as they do in a plain sample.
+    """
+    weight = doubt.attrition(at.lost, len(at.actual))
+    if at.population.estimated and not at.population.settings:
+        weight = max(weight, doubt.disagreement(at.fitted, at.predicted))
+    share = weight
+    if at.population.estimated:
+        share = doubt.FITTED_LAW + (1 - doubt.FITTED_LAW) * weight
+    # Of normal values with this squared correlation, the share of an indicator's variance.
+    explained = min(np.corrcoef(at.held_out, scatter.values)[0, 1] ** 2, 1)
+    variance = at.luck + share * 2 / np.pi * np.arcsin(explained) / scatter.independent
+    if at.rows is None:
+        variance += doubt.sampling_variance(draws)
+    return weight, variance
 
 
 def _mapped(at: Moment, scatter: Scatter, n_replicates: int, rng: np.random.Generator) -> NDArray:
@@ -100,8 +120,8 @@ def _direct(at: Moment, scatter: Scatter) -> tuple[NDArray, NDArray]:
     if at.rows is not None:
         draws[:, at.rows[at.rows >= 0]] = scatter.values[at.rows >= 0]
     squares = np.tile(size**2, len(draws))[np.argsort(draws, axis=None)]
-    near = np.sqrt([part.mean() for part in np.array_split(squares, 20)])
-    return draws, left * scatter.errors.std() * np.interp(LEVELS, midpoints(20), near)
+    near = np.sqrt([part.mean() for part in np.array_split(squares, ERROR_BINS)])
+    return draws, left * scatter.errors.std() * np.interp(LEVELS, midpoints(ERROR_BINS), near)
 
 
 def _filled(centre: NDArray, draws: NDArray) -> NDArray:

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from stratauq.forecast.adjustment import NORMAL_REACH, with_doubt, with_means, with_values
+from stratauq.forecast.adjustment import with_doubt, with_means, with_values
 from stratauq.forecast.choices import Difference, Sweep
-from stratauq.forecast.distribution import PERCENTILES, midpoints
+from stratauq.forecast.distribution import NORMAL_REACH, PERCENTILES, midpoints
 from stratauq.forecast.fitted import Fitted
 from stratauq.forecast.population import Population
 from stratauq.forecast.propagation import Ensemble, propagate

@@ -11,6 +11,7 @@ from stratauq.errors import ColumnError, InputError
 from stratauq.forecast.failures import MOSTLY, Pattern
 from stratauq.forecast.fitted import Fitted
 from stratauq.inputs import FEW_VALUES, Categorical, is_discrete, is_text
+from stratauq.runs import counted_as_fair
 
 SINGLE_POINTS, SERIES_POINTS = 2**14, 2**12
 
@@ -58,15 +59,28 @@ class Population:
         # No law gives a proxy's values. Laws taken from runs on a few levels, or a copula between
         # levels, would only make up combinations that the runs were not meant to have.
         if lawless or (fit.estimated and (gridded or np.any(linked & stepped))):
-            runs = fit.inputs[fit.fair]
-            return cls(runs.iloc[np.arange(size) % len(runs)], False, True, runs_alone=True)
-        return cls(fit.space.sample(size, seed), False, fit.estimated)
+            runs = fit.inputs[counted_as_fair(fit.fair)]
+            repeated = runs.iloc[np.arange(size) % len(runs)]
+            return cls(repeated, finite=False, estimated=True, runs_alone=True)
+        return cls(fit.space.sample(size, seed), finite=False, estimated=fit.estimated)
 
     def without(self, failing: Pattern | None) -> "Population":
         """Without the region where most runs fail."""
         if failing is None or failing.rate < MOSTLY or failing.name not in self.table:
             return self
         return replace(self, table=self.table[~failing.covers(self.table)])
+
+    def luck(self, fit: Fitted) -> float:
+        """The variance of a probability, over p (1 - p), that is due to the points themselves.
+
+        They may be a random sample. And where the proxy failed, they may differ from the others in
+        any way: only the runs where it failed too can tell.
+        """
+        variance = 1 / len(self.table) if self.sampled else 0.0
+        if proxy := [name for name in fit.needs if name not in fit.space.laws]:
+            failed = self.table[proxy].isna().all(axis=1).mean()
+            variance += failed**2 / (1 + fit.inputs[proxy].isna().all(axis=1).sum())
+        return float(variance)
 
     def rows_of(self, fit: Fitted) -> NDArray:
         """For each run, the point that it is, or -1."""

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from stratauq.forecast.correction import LEVELS, quantile_rows, shifted
 from stratauq.forecast.distribution import Forecast
+from stratauq.forecast.ordering import in_order
 from stratauq.forecast.propagation import Ensemble
 from stratauq.forecast.regression import TINY
 
@@ -30,11 +31,7 @@ def like_prior(prior: Ensemble, values: NDArray, unconditioned: NDArray) -> NDAr
         draws = values[:, time]
         mapped[:, time] = draws + variance_left[time] * np.interp(draws, knots, offsets)
 
-    steps = np.diff(prior.fit.actual, axis=1)
-    if not np.any(steps > 0):
-        mapped = np.sort(mapped, axis=1)[:, ::-1]
-    elif not np.any(steps < 0):
-        mapped = np.sort(mapped, axis=1)
+    mapped = in_order(mapped, prior.fit.actual)
     # A volume that the prior never makes negative stays so, although no runs pile up on zero.
     least, most = prior.values.min(axis=0), prior.values.max(axis=0)
     mapped = mapped.clip(np.where(least >= 0, 0, -np.inf), np.where(most <= 0, 0, np.inf))

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from stratauq.chaos import N_FOLDS
 from stratauq.errors import TooFewRunsError, some
 from stratauq.forecast.coding import feature_blocks
-from stratauq.forecast.fitted import N_FOLDS, Fitted
+from stratauq.forecast.fitted import Fitted
 from stratauq.forecast.limits import on_limit
 from stratauq.forecast.observed import Observed
 from stratauq.inputs import Law

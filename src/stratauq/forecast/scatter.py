@@ -7,13 +7,16 @@ from numpy.typing import NDArray
 from scipy import special
 
 from stratauq.forecast.distribution import midpoints
+from stratauq.forecast.regression import TINY
 
 # A fitted departure keeps the share 1 - CHANCE / chi-square (James and Stein). At 2, the line has
 # no slope at all for over nine in ten outputs that are pure noise.
 CHANCE = 2.0
 NEIGHBOURHOOD = 0.2  # the errors' size is averaged over this share of the predictions' ranks,
 PRIOR_RUNS = 4.0  # with this many more runs of the overall size
+KNOTS = np.linspace(0, 1, 11)  # the ranks at which that size is kept
 CENSORING_ROUNDS = 3
+EXACT = 1e-12  # of the range: an error is at least this, which is rounding
 FEWEST_FREE = 5  # fewer runs off the limits cannot show that a surrogate has skill
 
 
@@ -87,7 +90,7 @@ def fit_scatter(
     for _ in range(CENSORING_ROUNDS):
         centre, size = found.line(predicted)[piled], found.size(predicted, spread)[piled]
         seen = np.sqrt(np.mean(found.errors[~foreseen] ** 2)) if found.slope else found.deviation
-        size = size * seen + 1e-12 * np.ptp(actual)
+        size = size * seen + EXACT * np.ptp(actual)
         past = special.log_ndtr(side * (centre - actual[piled]) / size)
         values = actual.copy()
         values[piled] = centre - side * size * special.ndtri_exp(past + np.log(shares))
@@ -104,7 +107,7 @@ def _fit(
     values: NDArray, predicted: NDArray, spread: NDArray, groups: NDArray, told: float
 ) -> Scatter:
     """``told`` is the share of the runs that count as evidence."""
-    n, knots = len(values), np.quantile(predicted, np.linspace(0, 1, 11))
+    n, knots = len(values), np.quantile(predicted, KNOTS)
     errors = values - values.mean()
     flat = Scatter(values, 0.0, values.mean(), knots, knots, errors, *_grouping(errors, groups))
     if not np.ptp(predicted):
@@ -116,14 +119,17 @@ def _fit(
     slope = (weights @ (x * y)) / (weights @ x**2)
     left = y - slope * x
     likeness, independent = _grouping(left * np.sqrt(weights), groups)
-    noise = (weights @ left**2) / (n - 2) * n / (independent * told) + 1e-300
+    noise = (weights @ left**2) / (n - 2) * n / (independent * told) + TINY
     skill = _beyond_chance(max(slope, 0) ** 2 * (weights @ x**2), noise)
     if not skill:
         return flat
     # The surrogate is taken as it is unless the runs show a bias.
     bias = _beyond_chance(weights @ (mean_y - mean_x + (slope - 1) * x) ** 2, 2 * noise)
-    slope, level = 1 + bias * (slope - 1), bias * (mean_y - slope * mean_x)
-    slope, level = skill * slope, values.mean() + skill * (level - values.mean())
+    level = bias * (mean_y - slope * mean_x)
+    slope = 1 + bias * (slope - 1)
+    # And that line falls back to the mean as far as its skill could be chance.
+    level = values.mean() + skill * (level - values.mean())
+    slope *= skill
     left = values - level - slope * predicted
     sizes = _sizes(predicted, np.abs(left) / spread)
     found = Scatter(values, slope, level, knots, sizes, left, likeness, independent, told)
@@ -138,7 +144,7 @@ def _beyond_chance(squares: float, noise: float) -> float:
 def _sizes(predicted: NDArray, misses: NDArray) -> NDArray:
     """The mean miss near each tenth of the predictions, over the overall mean."""
     ranks = midpoints(len(predicted))[np.argsort(np.argsort(predicted))]
-    near = np.exp(-0.5 * ((np.linspace(0, 1, 11)[:, None] - ranks) / NEIGHBOURHOOD) ** 2)
+    near = np.exp(-0.5 * ((KNOTS[:, None] - ranks) / NEIGHBOURHOOD) ** 2)
     return (near @ (misses / (misses.mean() or 1)) + PRIOR_RUNS) / (near.sum(axis=1) + PRIOR_RUNS)
 
 

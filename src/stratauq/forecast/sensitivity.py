@@ -6,7 +6,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from stratauq.inputs import Categorical, Correlations, Inputs, Space, check_inputs, normal_scores
+from stratauq.inputs import (
+    Categorical,
+    Correlations,
+    Inputs,
+    Law,
+    Space,
+    check_inputs,
+    normal_scores,
+)
 
 Function = Callable[[pd.DataFrame], ArrayLike]
 
@@ -17,15 +25,16 @@ BATCH_VALUES = 4_000_000  # of the table that the function is given at once
 # Among this many inputs, one whose total index on a few points is under WEAK is given that for both
 # its indices, and no more points.
 MANY_INPUTS, PILOT_POINTS, WEAK = 60, 16, 0.004
+FEWEST_AFTER_PILOT = 64
+WIDENING = 2.0  # the variance that is added to the unbounded inputs' normal scores, in all
 
 
 def sobol_indices(
     function: Function, inputs: Inputs, evaluations: int = EVALUATIONS, seed: int = 0
 ) -> pd.DataFrame:
     """The ``first`` and ``total`` indices of a ``function`` that takes a table of runs."""
-    return _table(
-        function_shares(function, Space.of(check_inputs(inputs)), evaluations, seed), inputs
-    )
+    space = Space.of(check_inputs(inputs))
+    return _table(_sobol(function, space, evaluations, seed), inputs)
 
 
 def shapley_effects(
@@ -49,7 +58,7 @@ def function_shares(
 
 
 def _points(space: Space, evaluations: int) -> int:
-    return max(FEWEST_POINTS, 2 ** int(np.log2(evaluations / (len(space.laws) + 2))))
+    return max(FEWEST_POINTS, _power_of_two(evaluations / (len(space.laws) + 2)))
 
 
 def _table(shares: dict[str, NDArray], inputs: Inputs) -> pd.DataFrame:
@@ -62,45 +71,72 @@ def _values(function: Function, table: pd.DataFrame) -> NDArray:
 
 
 def _sobol(function: Function, space: Space, evaluations: int, seed: int) -> dict[str, NDArray]:
-    """Pick and freeze, with Saltelli's estimator of first-order indices and Jansen's of totals."""
-    n = count = _points(space, evaluations)
-    unbounded = np.array(
-        [
-            not isinstance(x, Categorical) and np.ptp(x.support()) == np.inf
-            for x in space.laws.values()
-        ]
-    )
-    # A skewed output owes its variance to rare inputs, so those are drawn more often, with weights.
-    stretch = np.sqrt(1 + 2 * unbounded / max(unbounded.sum(), 2))
-    drawn = normal_scores(n, 2 * len(stretch), seed).reshape(n, -1, 2).transpose(2, 0, 1)
-    of_a, of_b = stretch * np.exp(drawn**2 * (1 - stretch**2) / 2)
-    a, b = (space.at(scores * stretch) for scores in drawn)
-    at_a, at_b, on_a, on_b = _values(function, a), _values(function, b), of_a.prod(1), of_b.prod(1)
-    both, weights = np.vstack([at_a, at_b]), np.append(on_a, on_b)
-    mean = np.average(both, axis=0, weights=weights)
-    variance = np.average((both - mean) ** 2, axis=0, weights=weights)
-    variance[np.ptp(both, axis=0) == 0] = np.nan
-
-    def indices(inputs: NDArray, count: int) -> NDArray:
-        """First and total, of shape (2, inputs, outputs), from the first ``count`` points."""
-        change = _swapped(function, a[:count], b[:count], inputs) - at_a[:count]
-        first = np.average((at_b[:count] - mean) * change, 1, (on_a * on_b)[:count])
-        on_mixed = (on_a * of_b[:, inputs].T)[:, :count, None]
-        return np.array([first, np.sum(on_mixed * change**2, 1) / (2 * on_mixed.sum(1))]) / variance
-
-    found, weak = np.zeros((2, len(stretch), at_a.shape[1])), np.zeros(len(stretch), dtype=bool)
-    if len(stretch) > MANY_INPUTS:
-        found[:] = indices(np.arange(len(stretch)), PILOT_POINTS)[1]
-        weak = ~np.any(found[1] > WEAK, axis=1)
+    """Pick and freeze. Among many inputs, a pilot on a few points sets the weak ones aside."""
+    count, n_inputs = _points(space, evaluations), len(space.laws)
+    pairs = _PickAndFreeze(function, space, count, seed)
+    found = np.zeros((2, n_inputs, len(pairs.variance)))
+    weak = np.zeros(n_inputs, dtype=bool)
+    if n_inputs > MANY_INPUTS:
+        found[:] = pilot = pairs.indices(np.arange(n_inputs), PILOT_POINTS)[1]
+        weak = ~np.any(pilot > WEAK, axis=1)
         # An input that acts only rarely escapes so few points, but shows when all change at once.
-        change = _values(function, a.assign(**b.loc[:, weak])) - at_a
-        together = np.average(change**2 / 2, 0, on_a * of_b[:, weak].prod(1)) / variance
-        weak &= not np.any(together > 2 * found[1, weak].sum(axis=0) + WEAK)
-        count = min(n, max(2 ** int(np.log2(evaluations / max(sum(~weak), 1))), 4 * PILOT_POINTS))
+        if np.any(pairs.joint_total(weak) > 2 * pilot[weak].sum(axis=0) + WEAK):
+            weak[:] = False
+        affordable = _power_of_two(evaluations / max(np.sum(~weak), 1))
+        count = min(count, max(affordable, FEWEST_AFTER_PILOT))
     if not weak.all():
-        found[:, ~weak] = indices(np.flatnonzero(~weak), count)
+        found[:, ~weak] = pairs.indices(np.flatnonzero(~weak), count)
     totals = np.clip(found[1], 0, 1)
     return {"first": np.clip(found[0], 0, totals), "total": totals}
+
+
+class _PickAndFreeze:
+    """Two independent samples, a and b, with the function's values at both.
+
+    A skewed output owes its variance to rare inputs. So the unbounded ones are drawn with wider
+    tails, and each value has a weight that undoes that.
+    """
+
+    def __init__(self, function: Function, space: Space, count: int, seed: int) -> None:
+        unbounded = np.array([_is_unbounded(law) for law in space.laws.values()])
+        stretch = np.sqrt(1 + np.where(unbounded, WIDENING / max(unbounded.sum(), 2), 0))
+        scores = normal_scores(count, 2 * len(stretch), seed).reshape(count, -1, 2)
+        scores = scores.transpose(2, 0, 1)
+        factors_a, self._factors_b = stretch * np.exp(scores**2 * (1 - stretch**2) / 2)
+        self._weights_a, self._weights_b = factors_a.prod(axis=1), self._factors_b.prod(axis=1)
+        self._function = function
+        self._a, self._b = (space.at(x * stretch) for x in scores)
+        self._at_a, self._at_b = _values(function, self._a), _values(function, self._b)
+        both = np.vstack([self._at_a, self._at_b])
+        weights = np.append(self._weights_a, self._weights_b)
+        self._mean = np.average(both, axis=0, weights=weights)
+        self.variance = np.average((both - self._mean) ** 2, axis=0, weights=weights)
+        self.variance[np.ptp(both, axis=0) == 0] = np.nan
+
+    def indices(self, inputs: NDArray, count: int) -> NDArray:
+        """Saltelli's first-order and Jansen's total, on ``count`` points: (2, inputs, outputs)."""
+        swapped = _swapped(self._function, self._a[:count], self._b[:count], inputs)
+        change = swapped - self._at_a[:count]
+        of_pairs = (self._weights_a * self._weights_b)[:count]
+        first = np.average((self._at_b[:count] - self._mean) * change, axis=1, weights=of_pairs)
+        of_swapped = (self._weights_a * self._factors_b[:, inputs].T)[:, :count, None]
+        total = np.sum(of_swapped * change**2, axis=1) / (2 * of_swapped.sum(axis=1))
+        return np.array([first, total]) / self.variance
+
+    def joint_total(self, chosen: NDArray) -> NDArray:
+        """The total index of the ``chosen`` inputs together, for each output."""
+        change = _values(self._function, self._a.assign(**self._b.loc[:, chosen])) - self._at_a
+        weights = self._weights_a * self._factors_b[:, chosen].prod(axis=1)
+        return np.average(change**2 / 2, axis=0, weights=weights) / self.variance
+
+
+def _is_unbounded(law: Law) -> bool:
+    return not isinstance(law, Categorical) and bool(np.isinf(law.support()).any())
+
+
+def _power_of_two(limit: float) -> int:
+    """The largest within ``limit``: Sobol points are evenly spread in such counts."""
+    return 2 ** int(np.log2(limit))
 
 
 def _swapped(function: Function, a: pd.DataFrame, b: pd.DataFrame, inputs: NDArray) -> NDArray:
@@ -132,7 +168,7 @@ def _shapley(function: Function, space: Space, evaluations: int, seed: int) -> d
 
     base = with_fixed(d)
     left = [np.mean((with_fixed(count) - base) ** 2, axis=1) for count in range(d)]
-    removed = -np.diff([*left, 0 * left[0]], axis=0)
+    removed = -np.diff([*left, np.zeros_like(left[0])], axis=0)
     effects = np.zeros((d, base.shape[2]))
     np.add.at(effects, orders.T, removed)
     effects = effects.clip(0)

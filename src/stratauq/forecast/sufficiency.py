@@ -7,10 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import optimize
 
+from stratauq.chaos import N_FOLDS
 from stratauq.forecast.choices import Precision
 from stratauq.forecast.distribution import PERCENTILES, Forecast
 from stratauq.forecast.figures import Figures
-from stratauq.forecast.fitted import N_FOLDS, Fitted
+from stratauq.forecast.fitted import Fitted
 from stratauq.forecast.population import Population
 from stratauq.forecast.propagation import Ensemble
 

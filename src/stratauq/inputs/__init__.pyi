@@ -1,7 +1,7 @@
 from .designs import sample
 from .encoding import encode, numbers, require_every_level
 from .inference import dependent_pairs, infer_laws, observed_correlations, observed_space
-from .laws import Categorical, Inputs, Law, check_inputs, family, is_discrete
+from .laws import Categorical, Inputs, Law, check_inputs, family, is_discrete, middle_cdf
 from .space import Correlations, Space, normal_scores
 from .tables import FEW_VALUES, group_masks, is_text, level_codes, prediction_table, training_table
 
@@ -21,6 +21,7 @@ __all__ = [
     "is_discrete",
     "is_text",
     "level_codes",
+    "middle_cdf",
     "normal_scores",
     "numbers",
     "observed_correlations",

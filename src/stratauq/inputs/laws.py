@@ -67,6 +67,11 @@ def is_discrete(law: Law) -> bool:
     return isinstance(family(law), stats.rv_discrete)
 
 
+def middle_cdf(law: Law, values: NDArray) -> NDArray:
+    """The distribution function; for a discrete law, at the middle of each value's step."""
+    return law.cdf(values) - (law.pmf(values) / 2 if is_discrete(law) else 0)
+
+
 def check_inputs(inputs: Inputs) -> dict[str, Law]:
     """Return ``inputs`` as a dict, or say which entry is not a usable law."""
     if not isinstance(inputs, Mapping) or not inputs:

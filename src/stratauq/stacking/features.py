@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from stratauq.chaos import Design
+from stratauq.errors import InputError
 from stratauq.inputs import (
     FEW_VALUES,
     Categorical,
@@ -23,10 +24,12 @@ from stratauq.inputs import (
     observed_correlations,
     require_every_level,
 )
-from stratauq.runs import MIN_RUNS, copies, shared_realizations
+from stratauq.runs import copies, counted_as_fair, shared_realizations
+from stratauq.stacking.reading import TrainingRuns
 
 PROXY_AXES = 2  # a series' level and its shape
 FAR = 0.25  # of the runs' range: a point further than this beyond them is marked
+ROUNDING = 1e-9  # of a value: a constant input may differ by this much
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ class Features:
         known, given = self.runs[self.proxy], table[self.proxy].to_numpy(float)
         failed = ~np.isfinite(given)
         proxy = np.where(failed, known.mean().fillna(0), given)
-        doubt = failed * known.std().fillna(0).to_numpy()
+        doubt = np.where(failed, known.std().fillna(0), 0)
         sums = np.clip(proxy @ self.proxy_axes, *self.proxy_range)
         return Points([*columns, *sums.T], proxy, doubt)
 
@@ -145,48 +148,50 @@ class Features:
             if is_text(known) or name in self.fields:
                 marked |= (table[name].astype(object) != expected[name].astype(object)).to_numpy()
                 continue
-            values, slack = numbers(table[name]), FAR * np.ptp(known) + 1e-9 * known.abs().max()
-            low, high = (expected[name],) * 2 if name in self.copies else (known.min(), known.max())
+            values = numbers(table[name])
+            slack = FAR * np.ptp(known) + ROUNDING * known.abs().max()
+            low, high = known.min(), known.max()
+            if name in self.copies:
+                low = high = expected[name]
             marked |= np.asarray((values < low - slack) | (values > high + slack))
         return marked
 
 
 def read_features(
-    runs: pd.DataFrame,
-    fair: NDArray,
-    declared: Mapping[str, Law] | None,
-    correlations: Correlations | None,
-    fields: Mapping[str, pd.DataFrame],
-    proxy: list[str],
+    runs: TrainingRuns, correlations: Correlations | None, fields: Mapping[str, pd.DataFrame]
 ) -> Features:
     """Set constants and copies aside, and find the joint law of the other columns."""
-    plain = runs.drop(columns=[*fields, *proxy])
-    sample = plain[fair] if fair.sum() >= MIN_RUNS else plain
-    laws = dict(declared or infer_laws(sample))
-    if not declared:  # a level or a value that only the other runs have still needs a place
-        unseen = [x for x in laws if sample[x].nunique() < min(plain[x].nunique(), FEW_VALUES + 1)]
-        laws |= infer_laws(plain[unseen])
-    columns = encode(plain, laws, declared=bool(declared))
+    plain = runs.inputs.drop(columns=[*fields, *runs.proxy])
+    sample = plain[counted_as_fair(runs.fair)]
+    laws = dict(runs.declared or _inferred_laws(plain, sample))
+    columns = encode(plain, laws, declared=bool(runs.declared))
     require_every_level(laws, columns)
     encoded = pd.DataFrame(dict(zip(laws, columns, strict=True)))
     levelled = [name for name, law in laws.items() if isinstance(law, Categorical)]
     copied = copies(encoded.astype(dict.fromkeys(levelled, "category")))
-    ranks = {
-        name: _pattern(values.to_numpy(), name in levelled)
-        for name, values in encoded.items()
-        if name not in copied and values.nunique() > 1
-    }
-    fixed = [name for name in laws if name not in ranks and name not in copied]
-    laws = {name: laws[name] for name in sorted(ranks, key=ranks.__getitem__)}
-    if correlations is None and not declared:
+    constant = {name for name in laws if encoded[name].nunique() == 1 and name not in copied}
+    distinct = [name for name in laws if name not in constant and name not in copied]
+    distinct.sort(key=lambda name: _pattern(encoded[name].to_numpy(), name in levelled))
+    laws = {name: laws[name] for name in distinct}
+    if correlations is None and not runs.declared:
         correlations = observed_correlations(laws, encode(sample, laws, declared=False))
     laws |= {name: Categorical(scores.index.tolist()) for name, scores in fields.items()}
-    varying = {pair: x for pair, x in (correlations or {}).items() if not set(pair) & set(fixed)}
+    if not laws and not runs.proxy:
+        raise InputError("No input varies between the runs. Give runs at different values.")
+    varying = {pair: x for pair, x in (correlations or {}).items() if constant.isdisjoint(pair)}
+    proxy = runs.inputs[runs.proxy]
+    axes = _proxy_axes(proxy)
+    sums = proxy.fillna(proxy.mean()).fillna(0).to_numpy(float) @ axes
+    slack = FAR * np.ptp(sums, axis=0)
+    ends = np.array([sums.min(axis=0) - slack, sums.max(axis=0) + slack])
     space = Space.of(laws, varying)
-    axes = _proxy_axes(runs[proxy])
-    sums = runs[proxy].fillna(runs[proxy].mean()).fillna(0).to_numpy(float) @ axes
-    ends = np.array([sums.min(axis=0), sums.max(axis=0)]) + np.outer([-FAR, FAR], np.ptp(sums, 0))
-    return Features(runs, space, copied, dict(fields), proxy, axes, ends)
+    return Features(runs.inputs, space, copied, dict(fields), runs.proxy, axes, ends)
+
+
+def _inferred_laws(runs: pd.DataFrame, sample: pd.DataFrame) -> dict[str, Law]:
+    """From the fair ``sample``. But a level or a value that only other runs have needs a place."""
+    unseen = [x for x in runs if sample[x].nunique() < min(runs[x].nunique(), FEW_VALUES + 1)]
+    return infer_laws(sample) | infer_laws(runs[unseen])
 
 
 def _pattern(values: NDArray, levelled: bool) -> tuple[int, ...]:

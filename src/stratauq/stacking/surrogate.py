@@ -25,9 +25,8 @@ from stratauq.forecast import (
     variance_shares,
 )
 from stratauq.inputs import Correlations, Inputs, prediction_table
-from stratauq.stacking.contest import GUIDE
 from stratauq.stacking.features import Points, read_features
-from stratauq.stacking.reading import proxy_apart, read_runs
+from stratauq.stacking.reading import proxy_apart, proxy_columns, read_runs
 from stratauq.stacking.stack import Stack
 from stratauq.stacking.suggestion import CANDIDATES, most_informative
 from stratauq.stacking.validation import assign_folds, validate
@@ -39,7 +38,7 @@ class AutoSurrogate(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """A surrogate with nothing to tune, which knows how wrong it is.
 
     It averages polynomial and Gaussian-process members, on the output's own scale and on a learned
-    logarithmic one, with the weights that predict held-out runs best.
+    logarithmic one, weighted by how well they predict held-out runs.
 
     A ``population``, where a method takes one, is a table of equally likely points that takes the
     place of the input laws. A proxy is of use only with one, since no law gives its values.
@@ -104,38 +103,28 @@ class AutoSurrogate(MultiOutputMixin, RegressorMixin, BaseEstimator):
         ``groups``, such as a realization's id, are held out together. Runs that are not ``fair``
         draws, such as suggested ones, inform the fit but not the laws or the plain sample.
         """
-        table, outputs, declared = read_runs(self, X, y, self._proxy())
-        for name, given in (("groups", groups), ("fair", fair)):
-            if given is not None and np.shape(given) != (len(table),):
-                raise InputError(f"{name} needs one entry for each of the {len(table)} runs.")
-        self.output_names_ = None if outputs.ndim == 1 else list(pd.DataFrame(y).columns)
-        outputs = outputs.reshape(len(table), -1)
-        order = np.lexsort(outputs.T)  # so that the order of the rows does not matter
-        runs = (table if table.index.is_unique else table.reset_index(drop=True)).iloc[order]
-        outputs = outputs[order]
-        self.fair_ = np.ones(len(runs), bool) if fair is None else np.asarray(fair, bool)[order]
-        self.features_ = features = read_features(
-            runs, self.fair_, declared, self.correlations, self.fields or {}, self._proxy()
-        )
-        if not features.space.laws and not features.proxy:
-            raise InputError("No input varies between the runs. Give runs at different values.")
-        labels = features.groups() if groups is None else np.asarray(groups)[order]
+        runs = read_runs(self, X, y, groups, fair)
+        self.output_names_ = runs.times
+        self.fair_ = runs.fair
+        self.features_ = features = read_features(runs, self.correlations, self.fields or {})
+        labels = features.groups() if runs.groups is None else runs.groups
         self.groups_ = pd.factorize(labels, use_na_sentinel=False)[0]
         rng = np.random.default_rng(self.random_state)
         settings = np.column_stack([features.continuous(), self.groups_])
         folds = assign_folds(self.groups_, rng)
         self.stack_, self.fold_stacks_, self.validation_ = validate(
-            features.design(), features(runs), outputs, folds, settings, self.progress
+            features.design(), features(runs.inputs), runs.outputs, folds, settings, self.progress
         )
         self.seed_ = int(rng.integers(2**31))
-        self.inputs_ = {x: features.space.laws[x] for x in table if x in features.space.laws}
+        laws = features.space.laws
+        self.inputs_ = {name: laws[name] for name in runs.inputs if name in laws}
         self.weights_ = pd.Series(self.stack_.blends[0].weights).sort_values(ascending=False)
-        limits = runs_limits(outputs, self.validation_.predicted, settings)
+        limits = runs_limits(runs.outputs, self.validation_.predicted, settings)
         self.bounds_ = np.clip(limits, *(self.bounds or (-np.inf, np.inf)))
         held_out = np.clip(self.validation_.predicted, *self.bounds_)
-        self.held_out_ = self._shaped(held_out[np.argsort(order)])
-        self.q2_ = self._shaped(explained(outputs, held_out))
-        self.linear_q2_ = self._shaped(explained(outputs, self.validation_.linear))
+        self.held_out_ = self._shaped(held_out[np.argsort(runs.order)])
+        self.q2_ = self._shaped(explained(runs.outputs, held_out))
+        self.linear_q2_ = self._shaped(explained(runs.outputs, self.validation_.linear))
         return self
 
     def predict(self, X: Any) -> NDArray:
@@ -153,7 +142,7 @@ class AutoSurrogate(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def outside(self, X: Any) -> NDArray:
         """Whether each row of ``X`` is so far from the runs that its prediction is a guess."""
-        table = self._table(X)
+        table = self._table(X)  # first, since it refuses a model that is not fitted
         return self.features_.outside(table)
 
     @property
@@ -161,8 +150,8 @@ class AutoSurrogate(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """This fit, as the functions of ``stratauq.forecast`` take it."""
         check_is_fitted(self)
         features, held = self.features_, self.validation_
-        declared = (self.inputs or {}).items()
-        unvaried = {x: law for x, law in declared if x in features.labels and x not in self.inputs_}
+        constant = features.labels.keys() - self.inputs_.keys()
+        unvaried = {name: law for name, law in (self.inputs or {}).items() if name in constant}
 
         def predictor(stack: Stack) -> Predictor:
             return lambda table: stack.mean(features(table))
@@ -236,9 +225,8 @@ class AutoSurrogate(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if self.features_.proxy:
             return self.without_proxy(population).sensitivity(None, error_bars)
         table = None if population is None else self._table(population)
-        fit, labels = self.fitted_, self.features_.labels
-        shares = variance_shares(fit, table, list(labels), error_bars, self.seed_)
-        return shares.rename(index=labels, level="input")
+        shares = variance_shares(self.fitted_, table, list(self.labels_), error_bars, self.seed_)
+        return shares.rename(index=self.labels_, level="input")
 
     def main_effect(self, name: str, n_values: int = 25) -> pd.Series:
         """The mean prediction as input ``name`` runs over its law, with the others left random."""
@@ -260,38 +248,35 @@ class AutoSurrogate(MultiOutputMixin, RegressorMixin, BaseEstimator):
             table = Population.of(self.fitted_, CANDIDATES, self.seed_ + 1).table
         else:
             table = self._table(population)
-        table = table.drop_duplicates()
-        table = table.sample(min(len(table), 2 * CANDIDATES), random_state=0)
-        guide: Any = self.stack_.blends[0].members[GUIDE]
-        columns = self.features_(table).columns
-        chosen = table.iloc[most_informative(guide, columns, min(count, len(table)))]
-        if population is None:
-            return self.features_.completed(chosen).reset_index(drop=True)
-        return chosen
+        chosen = most_informative(self.stack_, self.features_, table, count)
+        return self.completed(chosen).reset_index(drop=True) if population is None else chosen
+
+    def completed(self, points: pd.DataFrame) -> pd.DataFrame:
+        """``points``, which have the distinct inputs, with the constants and the copies added."""
+        return self.features_.completed(points)
+
+    @property
+    def labels_(self) -> dict[str, str]:
+        """Each distinct input's name in a table of effects, such as ``"PERMX + PERMY"``."""
+        return self.features_.labels
 
     def without_proxy(self, population: Any = None) -> "AutoSurrogate":
         """A surrogate in the inputs alone: of this one over ``population``, or else of the runs."""
-        table, y, groups = self.features_.runs, self.validation_.actual, self.groups_
+        proxy = self.features_.proxy
+        table, values, groups = self.features_.runs, self.validation_.actual, self.groups_
         if population is not None:
             table = self._table(population).dropna()
             table = table.sample(min(len(table), EMULATION_RUNS), random_state=0)
-            y = np.clip(self.stack_.mean(self.features_(table)), *self.bounds_)
+            values, groups = self.stack_.mean(self.features_(table)).clip(*self.bounds_), None
         model = clone(self).set_params(proxy=None, random_state=self.seed_)
         if self.inputs is not None:
-            model.inputs = {x: law for x, law in self.inputs.items() if x not in self._proxy()}
-        return model.fit(
-            table.drop(columns=self._proxy()),
-            y[:, 0]
-            if self.output_names_ is None
-            else pd.DataFrame(y, table.index, self.output_names_),
-            groups if population is None else None,
-        )
-
-    def _proxy(self) -> list[str]:
-        return [self.proxy] if isinstance(self.proxy, str) else list(self.proxy or ())
+            model.inputs = {name: law for name, law in self.inputs.items() if name not in proxy}
+        times = self.output_names_
+        y = values[:, 0] if times is None else pd.DataFrame(values, table.index, times)
+        return model.fit(table.drop(columns=proxy), y, groups)
 
     def _table(self, X: Any) -> pd.DataFrame:
-        filled, proxy = proxy_apart(X, self._proxy())
+        filled, proxy = proxy_apart(X, proxy_columns(self))
         return prediction_table(self, filled).assign(**proxy)
 
     def _points(self, X: Any) -> Points:

@@ -36,11 +36,12 @@ def examine(runs: Runs, thresholds: Mapping[str, float], settings: Mapping[str, 
         }
     except InputError as error:
         raise type(error)(f"{runs.place}: {error}") from None
-    first, standing = next(iter(priors.values())).ensemble.fit, None
-    for coordinates in study.coordinates.values():
+    first = next(iter(priors.values())).ensemble.fit
+    standing = None
+    for coordinates in study.coordinates.values():  # of one column at most
         count = min(REPRESENTATIVE_FIELDS, len(coordinates))
         standing = forecast.representatives(coordinates, count)
-    can_suggest = study.has_population or not study.inputs.columns.empty
+    can_suggest = runs.has_population or not study.inputs.columns.empty
     return Outlook(
         outputs=outputs,
         runs=runs.count,

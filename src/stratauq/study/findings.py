@@ -32,7 +32,8 @@ def findings(
             f"Leave the threshold out, or forecast one time, such as {name}@{actual.columns[-1]}."
         )
     after = None if posterior is None else posterior.ensembles[name]
-    ensemble, options = prior.ensemble if after is None else after, list[Option]()
+    ensemble = after or prior.ensemble
+    options: list[Option] = []
     if decisions.options:
         ensemble, options = _options(prior, after, decisions, threshold, seed)
         figures, before = options[0].figures, options[0].prior
@@ -130,7 +131,7 @@ def _what_matters(
     fit = model.fitted_.at(setting) if setting else model.fitted_
     if not fit.space.laws:
         return None, []
-    labels = {name: x for name, x in model.features_.labels.items() if name not in setting}
+    labels = {name: x for name, x in model.labels_.items() if name not in setting}
     table = forecast.variance_shares(fit, names=list(labels), seed=model.seed_)
     shown: list[str] = []
     if not fit.times and prior.ensemble.skilled.any():

@@ -11,7 +11,7 @@ from stratauq import forecast
 from stratauq.errors import ColumnError
 from stratauq.forecast import Ensemble, Figures, Fitted, Pattern, Population, ProxyWorth
 from stratauq.inputs import encode, infer_laws
-from stratauq.runs import MIN_RUNS, Output, Runs
+from stratauq.runs import SUGGESTED, Output, Runs, counted_as_fair
 from stratauq.stacking import AutoSurrogate
 from stratauq.study.realizations import field_coordinates
 
@@ -74,41 +74,37 @@ class Study:
     @property
     def sampled(self) -> pd.Series:
         """Whether each row, of the runs or of a proxy's population, was drawn from the laws."""
-        return self.runs.design != "suggested"
-
-    @property
-    def has_population(self) -> bool:
-        """A proxy that was run only where the full model was tells nothing new."""
-        return self.runs.population is not None and len(self.runs.population) > len(self.inputs)
+        return self.runs.design != SUGGESTED
 
     def priors(self) -> dict[str, Prior]:
         """Of every output, on the same points where they have the same laws."""
-        encode(self.inputs, self.laws or {}, declared=True)
+        encode(self.inputs, self.laws or {}, declared=True)  # refuses a run outside its law
         found: dict[str, Prior] = {}
         for name, output in self.runs.outputs.items():
             prior = self._without_proxy(name, output, found)
-            if output.proxy is not None and (self.has_population or prior.model is None):
+            if output.proxy is not None and (self.runs.has_population or prior.model is None):
                 prior = self._better_with_proxy(name, output.proxy, prior)
             found[name] = prior
         return found
 
     def plain_figures(self, actual: pd.DataFrame, threshold: float | None = None) -> Figures:
         """What the fair runs say on their own; or all of them, if too few are fair."""
-        fair = actual[self.sampled[actual.index]]
-        enough = len(fair) >= MIN_RUNS and fair.count().all()
-        return forecast.plain_figures(fair if enough else actual, threshold)
+        fair = actual[counted_as_fair(self.sampled[actual.index].to_numpy())]
+        return forecast.plain_figures(fair if fair.count().all() else actual, threshold)
 
     def _without_proxy(self, name: str, output: Output, earlier: Mapping[str, Prior]) -> Prior:
-        values, failed = output.values, output.values.isna().all(axis=1)
+        values, seed = output.values, self.settings["seed"]
+        failed = values.isna().all(axis=1)
         actual = values.loc[~failed, values.count() >= min(FEWEST_REACHING, values.count().max())]
-        failing, seed = forecast.failure_pattern(self.runs.inputs, failed), self.settings["seed"]
+        failing = forecast.failure_pattern(self.runs.inputs, failed)
         has_series = any(x.times for x in self.runs.outputs.values())
         size = forecast.SERIES_POINTS if has_series else forecast.SINGLE_POINTS
         if self.inputs.columns.empty:
             groups = actual.index if self.runs.groups is None else self.runs.groups[actual.index]
             fair = self.sampled[actual.index].to_numpy()
             model, fit = None, Fitted.plain(actual, pd.factorize(groups)[0], fair)
-            points = Population(pd.DataFrame(index=range(size)), False, True, runs_alone=True)
+            blank = pd.DataFrame(index=range(size))
+            points = Population(blank, finite=False, estimated=True, runs_alone=True)
         else:
             model = self._fit(name, actual, pd.DataFrame())
             fit = model.fitted_
@@ -125,8 +121,11 @@ class Study:
         table = self.runs.population.join(proxy)[self.sampled]
         points = Population(table, donors=self._donors, sampled=True).without(without.failing)
         ensemble = forecast.propagate(model.fitted_, points, self.settings["seed"])
-        skilled, rival = bool(ensemble.skilled.any()), Figures.of(without.ensemble.forecasts)
-        rival = self.plain_figures(without.actual) if without.model is None else rival
+        skilled = bool(ensemble.skilled.any())
+        if without.model is None:
+            rival = self.plain_figures(without.actual)
+        else:
+            rival = Figures.of(without.ensemble.forecasts)
         gain = Figures.of(ensemble.forecasts).gain_over(rival) if skilled else 1.0
         taken = without.model is None or gain > WORTHWHILE
         lacking = int(points.table[proxy.columns].isna().all(axis=1).sum())
@@ -146,11 +145,12 @@ class Study:
             progress=self.settings["progress"],
             random_state=self.settings["seed"],
         )
-        rows, y = actual.index, actual if actual.shape[1] > 1 else actual.iloc[:, 0]
+        rows = actual.index
+        y = actual if actual.shape[1] > 1 else actual.iloc[:, 0]
         groups = None if self.runs.groups is None else self.runs.groups[rows]
         model.fit(self.inputs.loc[rows].join(proxy), y, groups, self.sampled[rows])
-        model.set_params(progress=False).output_label_ = name
-        return model
+        model.output_label_ = name
+        return model.set_params(progress=False)  # for the fits that it makes later
 
     @property
     def _donors(self) -> pd.Index:

@@ -37,7 +37,7 @@ def matched(
 ) -> tuple[Posterior, History]:
     """The posterior of every output, and all else that the observations say."""
     runs, first = study.runs, next(iter(priors.values()))
-    if not study.has_population:
+    if not study.runs.has_population:
         observed = replace(observed, proxy=None)
     proxies = _output_proxies(study, priors, data_have_proxy=observed.proxy is not None)
     has_proxy = bool(proxies) or observed.proxy is not None
@@ -73,7 +73,7 @@ def _output_proxies(
 ) -> dict[str, pd.DataFrame]:
     """A proxy that helps no output, and that the data lack, would only thin the points."""
     useful = data_have_proxy or any(x.worth and x.worth.used for x in priors.values())
-    if not (useful and study.has_population):
+    if not (useful and study.runs.has_population):
         return {}
     proxies = {name: study.runs.outputs[name].proxy for name in priors}
     return {name: x[priors[name].actual.columns] for name, x in proxies.items() if x is not None}
@@ -146,7 +146,7 @@ def _points_to_run(study: Study, first: Prior, posterior: Posterior) -> pd.DataF
     if first.model is None or first.model.proxy:
         return pd.DataFrame()
     runs, path = study.runs, study.settings.get("inputs")
-    table = first.model.features_.completed(posterior.points).assign(**runs.fixed)
+    table = first.model.completed(posterior.points).assign(**runs.fixed)
     table = table.assign(**posterior.points.filter(runs.laws or ()))
     sets = realization_sets(read_study(path)) if isinstance(path, str | Path) else []
     # A realization that is no input of the fit takes, in turn, those of the best runs.

@@ -51,7 +51,7 @@ def next_runs(
 def _from_fitted_laws(runs: Runs, found: Findings) -> pd.DataFrame:
     seed = runs.count + 1  # so that the next analysis, with more runs, draws other points
     points = Population.of(found.ensemble.fit, SPARE * NEXT_RUNS, seed).table
-    table = found.model.features_.completed(points)
+    table = found.model.completed(points)
     if runs.laws:
         return table.assign(**points.filter(runs.laws))
     # An inferred law's tails may hold values that the simulator cannot take.
