@@ -5,8 +5,8 @@ Each peer is also fitted to the output's logarithm, and the best is picked after
 the default fits all times and each peer the scored ones, one by one. A proxy is one more input to
 the peers, which then include a straight line on it. Peers' errors are kept in the cache.
 
-The members and their priors were chosen on TUNING. Of REPORTED, only the truss, the field and Egg
-are other simulators; and the field's water cut is what showed that a proxy needs holding in range.
+The members and their priors were chosen on TUNING. Of REPORTED, spe9, the truss, the field and Egg
+are other models; and the field's water cut is what showed that a proxy needs holding in range.
 """
 
 import sys
@@ -37,12 +37,19 @@ TUNING = [
     ("spe1", "FGOR@", False, (25, 80)),
     ("spe1", "WBHP_PROD@", False, (40,)),
     ("spe1", "FOPT@2024-12-29", False, (25, 80)),
+    ("layers", "FOPT@", False, (30, 80)),
+    ("layers", "FWCT@1800", False, (60,)),
+    ("layers", "WBHP_INJ@", False, (40,)),
     ("CO2", "gas_tonnes", False, (25, 80)),
     ("waterflood 15", "oil_rate", False, (25, 80)),
     ("channels", "build_up_bar", False, (25, 80)),
     ("channels", "build_up_bar", True, (10,)),
 ]
 REPORTED = [
+    ("spe9", "FOPT@", False, (25, 60)),
+    ("spe9", "FGOR@", False, (25, 60)),
+    ("spe9", "FOPR@900", False, (40,)),
+    ("spe9", "FWPT@900", False, (25, 60)),
     ("truss", "Y", False, (20, 60, 200)),
     ("waterflood 5", "oil_rate", False, (20, 60, 200)),
     ("waterflood 5", "breakthrough_days", False, (40,)),
@@ -59,6 +66,10 @@ def simulator(name):
     """Its runs, and the laws of its inputs."""
     if name == "spe1":
         return real_runs.spe1(), sq.study.read_inputs(real_runs.SPE1_STUDY)[0]
+    if name == "spe9":
+        return real_runs.spe9(), sq.study.read_inputs(real_runs.SPE9_STUDY)[0]
+    if name == "layers":
+        return real_runs.layers(), sq.study.read_inputs(real_runs.LAYERS_STUDY)[0]
     if name == "truss":
         return pd.read_csv(PUBLIC_DATA / "truss/truss_validation.csv"), truss_inputs()
     if name == "CO2":
@@ -168,13 +179,14 @@ def cases(tables):
         (name, output, guided, n_runs)
         for name, output, guided, sizes in tables
         for n_runs in sizes
-        if shared or name not in ("spe1", "truss", "Egg")
+        if shared or name not in ("spe1", "spe9", "truss", "Egg")
     ]
 
 
 def row(name, output, guided, n_runs):
     trials = [(name, output, guided, n_runs, seed) for seed in SEEDS]
-    found = pd.DataFrame([ours(*trial) | peer_errors(*trial) for trial in trials])
+    with warnings.catch_warnings(action="ignore"):
+        found = pd.DataFrame([ours(*trial) | peer_errors(*trial) for trial in trials])
     peers = found.drop(columns=["ours", "coverage"]).median()
     label = output[:-1] + " over time" if output[-1] == "@" else output
     return {
@@ -191,7 +203,10 @@ def row(name, output, guided, n_runs):
 def main(halves):
     summary = []
     for half in halves:
-        rows = [row(*case) for case in cases({"tuning": TUNING, "reported": REPORTED}[half])]
+        chosen = cases({"tuning": TUNING, "reported": REPORTED}[half])
+        for name, *_ in chosen:
+            simulator(name)  # any missing runs are made once, before the workers ask for them
+        rows = joblib.Parallel(-1)(joblib.delayed(row)(*case) for case in chosen)
         record(f"real_{half}", rows)
         table = pd.DataFrame(rows)
         summary.append(
@@ -210,5 +225,4 @@ def main(halves):
 if __name__ == "__main__":
     import bench_real  # the cache files results under a function's module
 
-    with warnings.catch_warnings(action="ignore"):
-        bench_real.main(sys.argv[1:] or ["reported", "tuning"])
+    bench_real.main(sys.argv[1:] or ["reported", "tuning"])

@@ -116,6 +116,15 @@ def test_a_fraction_stays_a_fraction_but_chance_positives_do_not_bound():
     assert line.predict([[-1, -1]])[0] == pytest.approx(-2 - y.min())
 
 
+def test_a_solver_s_near_zeros_are_a_floor():
+    inputs, X = box(2)
+    exact = np.maximum(X.x1 + 0.5 * X.x2, 0)
+    models = [sq.AutoSurrogate(inputs).fit(X, exact + x * noise(60) ** 2) for x in (0, 1e-12)]
+    new = box(2, 200, 1)[1]
+    np.testing.assert_allclose(models[1].predict(new), models[0].predict(new), atol=0.01)
+    assert models[1].predict_interval(new)[0].min() >= 0
+
+
 def test_far_rows_are_marked_and_unseen_levels_refused():
     X = box(1)[1].assign(level=["rare", *["a", "b"] * 29, "a"])
     model = sq.AutoSurrogate().fit(X, X.x1 + (X.level == "b"))
@@ -235,5 +244,5 @@ def test_suggested_runs_fill_the_gap():
 @parametrize_with_checks([sq.AutoSurrogate()])
 @pytest.mark.filterwarnings("ignore:Rows")
 def test_scikit_learn_conventions(estimator, check, monkeypatch):
-    monkeypatch.setattr("stratauq.gaussian.likelihood.MAX_STEPS", 2)  # these test the interface
+    monkeypatch.setattr("stratauq.gaussian.newton.MAX_STEPS", 2)  # these test the interface
     check(estimator)

@@ -9,7 +9,7 @@ from stratauq.forecast.figures import Exceedance, Figures, grade, plain_figures
 from stratauq.forecast.findings import Findings, Outlook, ProxyWorth
 from stratauq.forecast.fitted import Fitted, Predictor, explained
 from stratauq.forecast.history import Posterior, condition
-from stratauq.forecast.limits import ROUNDING, on_limit, piles, runs_limits, unbounded
+from stratauq.forecast.limits import on_limit, piles, runs_limits, tie_width, unbounded
 from stratauq.forecast.matches import Check, History
 from stratauq.forecast.observed import Observed
 from stratauq.forecast.options import Comparison, compare
@@ -26,7 +26,6 @@ from stratauq.forecast.unexplored import explored_shares
 
 __all__ = [
     "PERCENTILES",
-    "ROUNDING",
     "SERIES_POINTS",
     "SINGLE_POINTS",
     "Case",
@@ -74,6 +73,7 @@ __all__ = [
     "shapley_effects",
     "sobol_indices",
     "squared_distances",
+    "tie_width",
     "unbounded",
     "variance_shares",
 ]

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 ROUNDING = 5e-7  # simulators write in single precision, so a plateau's values differ by this share
-WIDEST_TIE = 1e-4  # of the range, which keeps a large offset from making every run a tie
+# Shares of the range. A solver's zero is often 1e-12 or so, and a large offset must not make every
+# run a tie.
+NARROWEST_TIE, WIDEST_TIE = 1e-8, 1e-4
 FEWEST_CROWDED = 3
 CROWD = 1 / 8  # the share of the runs, at one end, whose spacing is looked at
 # An output scatters by at least its surrogate's error unless something stops it. In normal noise
@@ -21,11 +23,16 @@ def unbounded(n_times: int) -> NDArray:
     return np.outer([-np.inf, np.inf], np.ones(n_times))
 
 
+def tie_width(y: NDArray) -> NDArray:
+    """How near a value must be to each of ``y`` (runs, times) to count as the same."""
+    spans = np.nanmax(y, axis=0) - np.nanmin(y, axis=0)
+    return np.clip(ROUNDING * np.abs(y), NARROWEST_TIE * spans, WIDEST_TIE * spans)
+
+
 def on_limit(y: NDArray, limits: NDArray) -> NDArray:
     """-1 where ``y`` (runs, times) is on its lower limit, 1 on its upper, and else 0."""
-    spans = np.nanmax(y, axis=0) - np.nanmin(y, axis=0)
-    slack = np.minimum(ROUNDING * np.abs(y), WIDEST_TIE * spans)
-    return (y >= limits[1] - slack).astype(int) - (y <= limits[0] + slack)
+    slack = tie_width(y)
+    return np.subtract(y >= limits[1] - slack, y <= limits[0] + slack, dtype=int)
 
 
 def piles(y: NDArray, settings: NDArray) -> NDArray:

@@ -15,7 +15,7 @@ from stratauq.gaussian.warp import Warp
 
 TUNING_RUNS = 300  # the kernel is learned from at most this many runs
 BLOCK = 4096  # points whose features are held at once
-CHUNK_VALUES = 25_000  # of a kernel at once: they stay in the cache
+CHUNK_VALUES = 100_000  # of a kernel at once: few enough for the cache, and enough to leave the GIL
 FEWEST_IN_CHUNK = 32
 
 

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from stratauq.chaos import N_FOLDS, Design, dealt_folds
 from stratauq.errors import InputError, TooFewRunsError
-from stratauq.forecast import ROUNDING, piles
+from stratauq.forecast import piles, tie_width
 from stratauq.stacking.features import Points
 from stratauq.stacking.latent import continued
 from stratauq.stacking.members import NEARLY_EXACT
@@ -116,7 +116,7 @@ def validate(
     level = _folds_level(whole, parts, unexplained)
     spread = gathered(part.spread * (level / part.level) for part in parts)
     # A run on a limit is no miss for a prediction past it.
-    foreseen = np.isclose(y, within_limits, ROUNDING, 0) & (within_limits != predicted)
+    foreseen = (np.abs(y - within_limits) <= tie_width(y)) & (within_limits != predicted)
     misses = np.where(foreseen, 0, np.abs(y - predicted)) / spread
     lines = design.factors(1, np.zeros(len(y)), chebyshev=False)(design.columns).T
     linear = gathered(each(lambda held: _ridge(lines, complete, held), masks, heavy=False))
