@@ -10,6 +10,7 @@ import pandas as pd
 
 from stratauq.cases import co2
 from stratauq.cases.runs import DIGITS, cache_dir, data_dir
+from stratauq.formats import ERROR, FOLDER
 
 N_RUNS = 60
 
@@ -31,12 +32,12 @@ def reproduce() -> None:
         print("OPM Flow is not installed, so its examples' runs are kept.", file=sys.stderr)
         return
     checkout = data_dir().parent
-    flood = _runs_of(checkout / "examples/opm", "opm").drop(columns="run_folder")
+    flood = _runs_of(checkout / "examples/opm", "opm").drop(columns=FOLDER)
     flood.to_csv(data_dir() / "opm_example.csv", index=False, float_format="%.10g")
     # Its realizations are written beside its study file, so that is run from a copy.
     copy = shutil.copytree(checkout / "examples/proxy", cache_dir() / "proxy", dirs_exist_ok=True)
     subprocess.run([sys.executable, copy / "geology.py"], check=True)
-    field = _runs_of(copy, "proxy_runs").drop(columns=["run_error", "run_folder"])
+    field = _runs_of(copy, "proxy_runs").drop(columns=[ERROR, FOLDER])
     field.to_csv(checkout / "examples/proxy/stored_runs.csv", index=False, float_format="%.7g")
 
 

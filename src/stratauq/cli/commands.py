@@ -105,15 +105,17 @@ def _executor(scheduler: str | None) -> AbstractContextManager[Any]:
 
 
 def _print_outcome(table: "pd.DataFrame", study: str, out: str) -> None:
-    proxy_only = table["run_status"] == "proxy"
+    from stratauq.formats import ERROR, FAILED, FOLDER, PROXY_ONLY, STATUS
+
+    proxy_only = table[STATUS] == PROXY_ONLY
     full = table[~proxy_only]
-    failed = full[full["run_status"] == "failed"]
+    failed = full[full[STATUS] == FAILED]
     finished = f"{len(full) - len(failed)} of {len(full)} runs finished"
     if proxy_only.any():
         finished += f", and {proxy_only.sum()} more of the proxy alone"
     print(f"{finished}: {Path(out) / 'runs.csv'}")
     for _, row in failed.head(FAILURES_SHOWN).iterrows():
-        print(f"Failed in {row['run_folder']}: {row['run_error']}", file=sys.stderr)
+        print(f"Failed in {row[FOLDER]}: {row[ERROR]}", file=sys.stderr)
     if len(failed) == len(full) > 0:
         raise RunError(f"Every run failed. Mend {study} or the simulator, and start again.")
 

@@ -10,7 +10,6 @@ from .runner import count_workers, run_ensemble
 from .selection import choose
 from .simulator import Schedule, Simulator
 from .store import digest, run_key
-from .tabulation import ERROR, FAILED, FOLDER, STATUS
 from .templates import Setup, Template
 from .watching import Watch, file_hash
 
@@ -18,12 +17,8 @@ __all__ = [
     "ALL",
     "ANY",
     "CALENDARS",
-    "ERROR",
-    "FAILED",
-    "FOLDER",
     "LOG",
     "REDUCTIONS",
-    "STATUS",
     "STORE",
     "Model",
     "Moment",

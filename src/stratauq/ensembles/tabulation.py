@@ -12,10 +12,7 @@ from stratauq.ensembles.dispatch import Row
 from stratauq.ensembles.histories import Moment
 from stratauq.ensembles.outputs import reaches
 from stratauq.ensembles.store import Outcome
-from stratauq.formats import between_steps
-
-STATUS, ERROR, FOLDER = "run_status", "run_error", "run_folder"
-OK, FAILED = "ok", "failed"
+from stratauq.formats import ERROR, FAILED, FOLDER, OK, STATUS, between_steps
 
 
 class Steps(TypedDict):

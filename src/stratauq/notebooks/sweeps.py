@@ -20,9 +20,9 @@ from nbformat import NotebookNode
 
 from stratauq import plots
 from stratauq.cases.runs import source_version
-from stratauq.ensembles import FOLDER, STORE, count_workers, digest, occupied, run_ensemble
+from stratauq.ensembles import STORE, count_workers, digest, occupied, run_ensemble
 from stratauq.errors import InputError, LimitError, ParameterError, RunError
-from stratauq.formats import table_text, write_files
+from stratauq.formats import FOLDER, table_text, write_files
 from stratauq.notebooks.parameters import assignments, converted
 from stratauq.notebooks.results import RESULTS
 from stratauq.notebooks.sources import possible_paths, watched, working_folder

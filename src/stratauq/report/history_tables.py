@@ -6,8 +6,8 @@ import pandas as pd
 
 from stratauq.charts import Scale, case_names, plain, range_name, stage_cases
 from stratauq.forecast import History
+from stratauq.formats import DESIGN
 from stratauq.report.document import Column, Table
-from stratauq.runs import DESIGN
 
 BEST_SHOWN, ROWS_SHOWN = 10, 20  # on a page; the workbook has every row
 STAGES = {"prior": "Before", "posterior": "After"}

@@ -8,10 +8,10 @@ import pandas as pd
 
 from stratauq.charts import case_names, percent, plain
 from stratauq.forecast import PERCENTILES, Case, Outlook
+from stratauq.formats import DESIGN
 from stratauq.inputs import FEW_VALUES, Categorical, Law, family
 from stratauq.report.document import Column, Table, listing
 from stratauq.report.reading import LAST, Reading
-from stratauq.runs import DESIGN
 
 CASES = ("Low", "Mid", "High")
 INPUTS_SHOWN = 8  # of a design, on a page

@@ -7,7 +7,6 @@ forecast depends on it, ``read`` raises an ``AmbiguityError`` whose answers go o
 from stratauq.runs.confirmation import with_study_file
 from stratauq.runs.groups import copies, shared_realizations
 from stratauq.runs.keys import matching_keys
-from stratauq.runs.names import CHOSEN, DESIGN, SAMPLE, SUGGESTED
 from stratauq.runs.observations import read_observations
 from stratauq.runs.options import Options
 from stratauq.runs.reading import read
@@ -18,11 +17,7 @@ from stratauq.runs.sources import Table
 from stratauq.runs.table import MIN_RUNS, Runs, counted_as_fair
 
 __all__ = [
-    "CHOSEN",
-    "DESIGN",
     "MIN_RUNS",
-    "SAMPLE",
-    "SUGGESTED",
     "Options",
     "Output",
     "Runs",

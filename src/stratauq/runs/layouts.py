@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from stratauq.formats import FAILED, FOLDER, OK, PROXY_ONLY, STATUS
 from stratauq.runs import names
 from stratauq.runs.sources import Source
 
@@ -39,14 +40,14 @@ def with_layout(source: Source, outputs: Sequence[str]) -> Source:
 def _ours(table: pd.DataFrame, first_output: int) -> dict[str, str]:
     """The inputs, ``run_status``, the outputs, ``run_folder``, and a design's own columns."""
     columns = list(table.columns)
-    if names.STATUS not in columns:
+    if STATUS not in columns:
         return {}
-    status = columns.index(names.STATUS)
+    status = columns.index(STATUS)
     layout = _split(columns, status)
-    if names.FOLDER in columns:
-        return layout | dict.fromkeys(columns[columns.index(names.FOLDER) :], LABEL)
+    if FOLDER in columns:
+        return layout | dict.fromkeys(columns[columns.index(FOLDER) :], LABEL)
     has_inputs = not all(map(names.ID.fullmatch, columns[:status]))
-    our_words = table[names.STATUS].isin(["ok", "failed", "proxy"]).all()
+    our_words = table[STATUS].isin([OK, FAILED, PROXY_ONLY]).all()
     return layout if has_inputs and our_words and status < first_output else {}
 
 

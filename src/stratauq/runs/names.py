@@ -6,18 +6,8 @@ from functools import partial
 any_case = partial(re.compile, flags=re.IGNORECASE)
 _NUMBER = r"[ _.-]?(id|no|nr|num|number|index|idx|#)\.?"
 
-# The columns of our own runs.csv.
-STATUS = "run_status"
-DESIGN = "run_design"
-FOLDER = "run_folder"
-PROXY = "proxy:"  # before an output's name
+PROXY = "proxy:"  # in our own runs.csv, before an output's name
 UNIT = "_unit"  # after it
-
-# The values of its DESIGN column. Only a sample is a fair draw.
-SAMPLE = "sample"
-CHOSEN = "chosen"
-SUGGESTED = "suggested"
-
 PEST_KEY = "input_run_id"  # beside it, PEST++'s run_id only counts the rows
 
 ROW_NUMBER = any_case(r"\(unnamed\)|unnamed: \d+|index|row|#|no\.?|nr\.?")

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from stratauq.errors import AmbiguityError, Answer, ColumnError, InputError, TooFewRunsError, some
-from stratauq.formats import MARKERS
+from stratauq.formats import CHOSEN, DESIGN, FOLDER, MARKERS, SAMPLE, SUGGESTED
 from stratauq.runs import names
 from stratauq.runs.cells import has_repeats
 from stratauq.runs.declarations import resolved, with_observed
@@ -34,7 +34,7 @@ FEW_BLANKS = 0.2  # if more of the runs lack an input, the column is at fault an
 # In a design that changes one thing at a time, most runs share the base case's seed. So a seed
 # names realizations only if none of its values has more than this share of the runs.
 COMMONEST_SEED = 0.25
-DESIGNS = (names.SAMPLE, names.CHOSEN, names.SUGGESTED)
+DESIGNS = (SAMPLE, CHOSEN, SUGGESTED)
 
 
 def read(runs: Table, results: Table | None, options: Options) -> Runs:
@@ -93,10 +93,10 @@ def _checked(source: Source, options: Options) -> Runs:
         outputs=outputs,
         labels=table[ids[0]] if ids else _row_labels(rows),
         groups=None if groups is None or groups[rows].is_unique else groups[rows],
-        fair=design[rows] == names.SAMPLE,
+        fair=design[rows] == SAMPLE,
         design=design,
         reasons=reasons[rows],
-        folders=table.get(names.FOLDER),
+        folders=table.get(FOLDER),
         realization=realization,
         realizations=None if realization is None else table[realization],
         roles=roles,
@@ -206,13 +206,13 @@ def _row_labels(rows: pd.Index) -> pd.Series:
 
 
 def _design(table: pd.DataFrame, place: str) -> pd.Series:
-    if names.DESIGN not in table:
-        return pd.Series(names.SAMPLE, table.index)
-    design = table[names.DESIGN].astype(object).fillna(names.SAMPLE)
+    if DESIGN not in table:
+        return pd.Series(SAMPLE, table.index)
+    design = table[DESIGN].astype(object).fillna(SAMPLE)
     unknown = design[~design.isin(DESIGNS)]
     if len(unknown):
         raise InputError(
-            f"{place}: {names.DESIGN!r} is {some(unknown.unique())} in rows {some(unknown.index)}. "
+            f"{place}: {DESIGN!r} is {some(unknown.unique())} in rows {some(unknown.index)}. "
             f"Use one of {some(DESIGNS)}."
         )
     return design

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from stratauq.errors import InputError, some
+from stratauq.formats import FOLDER
 from stratauq.runs import names
 from stratauq.runs.cells import has_repeats, holds_levels
 from stratauq.runs.groups import repeated_together
@@ -24,7 +25,7 @@ def one_row_a_run(source: Source, options: Options, inputs: Collection[str] | No
 
     ``inputs`` are the only columns that can be inputs, where that is known.
     """
-    if names.FOLDER in source.table:  # ours, with a row for each folder
+    if FOLDER in source.table:  # ours, with a row for each folder
         return source
     source, key = _repeated_id(source, options)
     if key is None:

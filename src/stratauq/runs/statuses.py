@@ -6,7 +6,7 @@ import unicodedata
 import pandas as pd
 
 from stratauq.errors import AmbiguityError, Answer, some
-from stratauq.formats import MARKERS
+from stratauq.formats import MARKERS, PROXY_ONLY, STATUS
 from stratauq.inputs import FEW_VALUES, is_text
 from stratauq.runs import names
 from stratauq.runs.cells import (
@@ -26,7 +26,7 @@ _OF_RUN = (
     r"((run|job|sim|simulation|simulator|solver|convergence|exit|task|eval|case|flow|opm|ecl"
     r"|eclipse|slurm|is|has)[ _.]?)?"
 )
-STATUS = any_case(_OF_RUN + r"(status|outcome)([ _]?code)?( \(2\))?|(run|job|sim)[ _]?state")
+STATUS_NAME = any_case(_OF_RUN + r"(status|outcome)([ _]?code)?( \(2\))?|(run|job|sim)[ _]?state")
 SUCCEEDED = any_case(_OF_RUN + r"(ok|success(ful)?|succeeded|converged|finished)([ _]?flag)?")
 FAILED = any_case(
     _OF_RUN + r"(fail(ed|ure)?|crash(ed)?|aborted|diverged|timed?[ _]?out)([ _]?flag)?"
@@ -38,7 +38,7 @@ GENERIC = any_case(
 )
 MAYBE_STATUS = any_case(rf".*status|{GENERIC.pattern}")
 _ANY_NAME = any_case(
-    "|".join(x.pattern for x in (STATUS, MAYBE_STATUS, SUCCEEDED, FAILED, EXIT_CODE))
+    "|".join(x.pattern for x in (STATUS_NAME, MAYBE_STATUS, SUCCEEDED, FAILED, EXIT_CODE))
 )
 
 _GOOD = (
@@ -58,7 +58,6 @@ FAILURE = any_case(
 )
 FLAG_VALUES = (-100, -1, 0, 1)  # any other makes a column a count, or a time of failure
 SLURM_SUCCESS = "0:0"  # an exit code and a signal
-PROXY_ONLY = "proxy"
 
 
 def status_columns(source: Source, options: Options) -> list[str]:
@@ -67,7 +66,7 @@ def status_columns(source: Source, options: Options) -> list[str]:
     outputs = source.output_columns(options.output)
     named = options.failed_statuses
     skipped = {*options.declared, *options.ignore, *outputs}
-    if names.STATUS in table:  # what stands before it is an input, whatever it is called
+    if STATUS in table:  # what stands before it is an input, whatever it is called
         skipped |= {x for x, role in source.layout.items() if role in (INPUT, LABEL)}
     possible = {*text_columns(table), *filter(_ANY_NAME.fullmatch, table)} - skipped
     return [x for x in table if x in named or (x in possible and _is_status(table[x]))]
@@ -112,7 +111,7 @@ def _words(cell: object) -> str:
 def _is_status(column: pd.Series) -> bool:
     name = str(column.name)
     is_flag = SUCCEEDED.fullmatch(name) or FAILED.fullmatch(name)
-    named = STATUS.fullmatch(name) or EXIT_CODE.fullmatch(name)
+    named = STATUS_NAME.fullmatch(name) or EXIT_CODE.fullmatch(name)
     if not is_text(column):
         if is_flag:
             return bool(column.dropna().isin(FLAG_VALUES).all())
@@ -146,7 +145,7 @@ def _successes(column: pd.Series, has_output: pd.Series, place: str) -> pd.Serie
     if SUCCEEDED.fullmatch(name):
         return column.isin(good + yes + one)
     # A 0 is an exit status. With a 1 beside it, it may as well be a flag of success.
-    if STATUS.fullmatch(name) and (good or yes or (zero and not one)):
+    if STATUS_NAME.fullmatch(name) and (good or yes or (zero and not one)):
         return column.isin(good + yes + zero)
     if GENERIC.fullmatch(name) and good:
         return column.isin(good)
@@ -175,7 +174,7 @@ def _question(column: pd.Series, likely: list[object], place: str) -> AmbiguityE
         for good, bad in choices.items()
     ]
     is_input = Answer("If it is an input", {"category": [name]})
-    looks_like_status = STATUS.fullmatch(name) or has_words
+    looks_like_status = STATUS_NAME.fullmatch(name) or has_words
     answers = [*answers, is_input] if looks_like_status else [is_input, *answers]
     return AmbiguityError(
         f"{place}: {name!r} may say which runs worked, but its name and values ({some(seen)}) are "

@@ -225,8 +225,10 @@ class AutoSurrogate(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if self.features_.proxy:
             return self.without_proxy(population).sensitivity(None, error_bars)
         table = None if population is None else self._table(population)
-        shares = variance_shares(self.fitted_, table, list(self.labels_), error_bars, self.seed_)
-        return shares.rename(index=self.labels_, level="input")
+        shares = variance_shares(
+            self.fitted_, table, list(self.input_labels_), error_bars, self.seed_
+        )
+        return shares.rename(index=self.input_labels_, level="input")
 
     def main_effect(self, name: str, n_values: int = 25) -> pd.Series:
         """The mean prediction as input ``name`` runs over its law, with the others left random."""
@@ -256,7 +258,7 @@ class AutoSurrogate(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self.features_.completed(points)
 
     @property
-    def labels_(self) -> dict[str, str]:
+    def input_labels_(self) -> dict[str, str]:
         """Each distinct input's name in a table of effects, such as ``"PERMX + PERMY"``."""
         return self.features_.labels
 

@@ -12,14 +12,11 @@ import pandas as pd
 
 from stratauq.ensembles import Row, digest, run_key
 from stratauq.errors import ColumnError, InputError, LimitError, some
-from stratauq.formats import read_table
+from stratauq.formats import CHOSEN, DESIGN, SAMPLE, SUGGESTED, read_table
 from stratauq.inputs import Inputs, Space, encode
 from stratauq.study.laws import Correlations, file_sets, is_constant
 from stratauq.study.sections import REQUIRED, Section
 
-# As in stratauq.runs, which ``stratauq run`` would otherwise have to import for these words alone.
-DESIGN = "run_design"
-SAMPLE, CHOSEN, SUGGESTED = "sample", "chosen", "suggested"
 MAX_RUNS = 1_000_000
 DIGITS = "{:.10g}"  # a library's last digit must not make a finished run look new
 

@@ -131,7 +131,7 @@ def _what_matters(
     fit = model.fitted_.at(setting) if setting else model.fitted_
     if not fit.space.laws:
         return None, []
-    labels = {name: x for name, x in model.labels_.items() if name not in setting}
+    labels = {name: x for name, x in model.input_labels_.items() if name not in setting}
     table = forecast.variance_shares(fit, names=list(labels), seed=model.seed_)
     shown: list[str] = []
     if not fit.times and prior.ensemble.skilled.any():

@@ -10,8 +10,9 @@ import pandas as pd
 from stratauq import forecast
 from stratauq.errors import ColumnError
 from stratauq.forecast import Ensemble, Figures, Fitted, Pattern, Population, ProxyWorth
+from stratauq.formats import SUGGESTED
 from stratauq.inputs import encode, infer_laws
-from stratauq.runs import SUGGESTED, Output, Runs, counted_as_fair
+from stratauq.runs import Output, Runs, counted_as_fair
 from stratauq.stacking import AutoSurrogate
 from stratauq.study.realizations import field_coordinates
 

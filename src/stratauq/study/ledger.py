@@ -10,9 +10,9 @@ import pandas as pd
 
 from stratauq.ensembles import Row
 from stratauq.errors import InputError
-from stratauq.formats import write_files
+from stratauq.formats import DESIGN, SAMPLE, SUGGESTED, write_files
 from stratauq.inputs import Inputs, encode
-from stratauq.study.designs import DESIGN, SAMPLE, SUGGESTED, Designer, DesignFile, Point, keys_of
+from stratauq.study.designs import Designer, DesignFile, Point, keys_of
 
 LEDGER = "design.json"
 LEDGER_FORMAT = 1

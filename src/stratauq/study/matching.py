@@ -10,8 +10,9 @@ import pandas as pd
 from stratauq import forecast
 from stratauq.errors import some
 from stratauq.forecast import History, Members, Observed, Population, Posterior
+from stratauq.formats import DESIGN, SUGGESTED
 from stratauq.inputs import is_text
-from stratauq.runs import DESIGN, SUGGESTED, Runs, Table, read_observations, simulated_observations
+from stratauq.runs import Runs, Table, read_observations, simulated_observations
 from stratauq.study.fitting import Prior, Study
 from stratauq.study.laws import realization_sets
 from stratauq.study.sections import read_study

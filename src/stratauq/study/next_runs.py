@@ -13,7 +13,8 @@ import pandas as pd
 
 from stratauq.ensembles import choose
 from stratauq.forecast import Findings, Population
-from stratauq.runs import CHOSEN, DESIGN, SAMPLE, SUGGESTED, Runs
+from stratauq.formats import CHOSEN, DESIGN, SAMPLE, SUGGESTED
+from stratauq.runs import Runs
 from stratauq.study.designs import Designer
 from stratauq.study.laws import declared_laws
 from stratauq.study.sections import read_study

@@ -8,7 +8,8 @@ import pandas as pd
 
 from stratauq.ensembles import Schedule, Simulator
 from stratauq.errors import InputError
-from stratauq.study.designs import DESIGN, SAMPLE, SUGGESTED, Designer, DesignFile, Point, without
+from stratauq.formats import DESIGN, SAMPLE, SUGGESTED
+from stratauq.study.designs import Designer, DesignFile, Point, without
 from stratauq.study.laws import declared_laws
 from stratauq.study.ledger import Ledger
 from stratauq.study.sections import Section

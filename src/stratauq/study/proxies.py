@@ -6,24 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stratauq.ensembles import (
-    ERROR,
-    FAILED,
-    FOLDER,
-    LOG,
-    STATUS,
-    Schedule,
-    Simulator,
-    choose,
-    occupied,
-)
+from stratauq.ensembles import LOG, Schedule, Simulator, choose, occupied
 from stratauq.errors import RunError
-from stratauq.study.designs import CHOSEN, SAMPLE, SUGGESTED, DesignFile, Point, keys_of, without
+from stratauq.formats import CHOSEN, ERROR, FAILED, FOLDER, PROXY_ONLY, SAMPLE, STATUS, SUGGESTED
+from stratauq.study.designs import DesignFile, Point, keys_of, without
 from stratauq.study.ledger import Ledger
 from stratauq.study.plans import Plan
 from stratauq.study.sections import REQUIRED
 
-PROXY = "proxy"  # its folder, the prefix of its columns, and the status of a row with only those
+PROXY = "proxy"  # its folder, and the prefix of its columns
 
 
 @dataclass(frozen=True)
@@ -154,6 +145,6 @@ def _side_by_side(full: pd.DataFrame, alone: pd.DataFrame, values: pd.DataFrame)
     """The ``full`` runs and those of the proxy ``alone``, beside the proxy's ``values`` of both."""
     table = full
     if len(alone):
-        table = pd.concat([full, alone.assign(**{STATUS: PROXY})], ignore_index=True)
+        table = pd.concat([full, alone.assign(**{STATUS: PROXY_ONLY})], ignore_index=True)
     values = values.add_prefix(f"{PROXY}:").reset_index(drop=True)
     return pd.concat([table.drop(columns=[ERROR, FOLDER]), values, table[[ERROR, FOLDER]]], axis=1)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from stratauq.ensembles import FOLDER, Schedule, collect_runs, count_workers, occupied, run_folders
+from stratauq.ensembles import Schedule, collect_runs, count_workers, occupied, run_folders
 from stratauq.errors import InputError
-from stratauq.formats import refuse_overwriting, table_text, write_files
+from stratauq.formats import FOLDER, refuse_overwriting, table_text, write_files
 from stratauq.study.outputs import read_reader
 from stratauq.study.plans import Plan
 from stratauq.study.proxies import ProxyStudy
