@@ -42,6 +42,7 @@ def piles(y: NDArray, settings: NDArray) -> NDArray:
     which a factorial design repeats, and the run's group.
     """
     extremes = np.array([np.nanmin(y, axis=0), np.nanmax(y, axis=0)])
+    extremes[np.abs(extremes) < NARROWEST_TIE * np.ptp(extremes, axis=0)] = 0  # a solver's zero
     sides, limits = on_limit(y, extremes), unbounded(y.shape[1])
     # Two equal runs are a pile already, unless others tie too, as in an output that was rounded.
     rounded = (np.diff(np.sort(np.where(sides == 0, y, np.nan), axis=0), axis=0) == 0).any(axis=0)
@@ -60,7 +61,7 @@ def runs_limits(y: NDArray, predicted: NDArray, settings: NDArray) -> NDArray:
         count = max(FEWEST_CROWDED, round(CROWD * len(order)))
         for end, last in enumerate((order[:count], order[::-1][:count])):
             cramped = np.ptp(values[last]) < CRAMPED * np.sqrt(np.mean(errors[last] ** 2))
-            if cramped and _unrelated(settings[last]):
+            if cramped and np.isinf(limits[end, time]) and _unrelated(settings[last]):
                 limits[end, time] = values[last[0]]
     return limits
 

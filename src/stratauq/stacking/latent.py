@@ -9,16 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, optimize
 
-from stratauq.chaos import Design
+from stratauq.chaos import N_FOLDS, Design
 from stratauq.forecast import on_limit
 from stratauq.gaussian import Spectra, fit_process
+from stratauq.stacking import members
 from stratauq.stacking.screening import screened
 from stratauq.stacking.task import Task
 
 MOST_RUNS = 600  # more runs than this resolve a kink by themselves
 TYPICAL_HIDDEN = 0.25  # one kernel serves all times: that of the time with this share hidden
 FEWEST_FREE = 8  # the kernel is learned from the runs off the limit, if there are this many
-REACH = 3.0  # a continuation goes at most this many times the runs' range past the limit
+# How far a continuation may go past the limit, in ranges of the runs: TRUST over the root of the
+# kernel's unexplained share, within REACH. On the tuning decks, a poor kernel's went too far.
+TRUST, REACH = 0.1, (0.3, 3.0)
 NUGGET = 1e-10  # of the prior variance, so that whitening an exact fit does not magnify rounding
 
 
@@ -31,7 +34,7 @@ def continued(design: Design, y: NDArray, limits: NDArray) -> NDArray:
     if not len(times) or len(y) > MOST_RUNS:
         return filled
     typical = times[np.abs(hidden[:, times].mean(axis=0) - TYPICAL_HIDDEN).argmin()]
-    whiten = _whitening(design, filled[:, typical], ~hidden[:, typical])
+    whiten, reach = _smoothness(design, filled[:, typical], ~hidden[:, typical])
     for time in times:
         values, span = filled[:, time], np.ptp(filled[:, time])
         # Each column is a way that one run may move. A missing value may move either way.
@@ -39,17 +42,19 @@ def continued(design: Design, y: NDArray, limits: NDArray) -> NDArray:
         moves = np.hstack([signs[:, hidden[:, time]], -signs[:, missing[:, time]]])
         roughness = whiten @ (values - values.mean()) / span
         steps = optimize.nnls(whiten @ moves, -roughness, maxiter=50 * len(y))[0]
-        filled[:, time] += span * np.clip(moves @ steps, -REACH, REACH)
+        filled[:, time] += span * np.clip(moves @ steps, -reach, reach)
     return filled
 
 
-def _whitening(design: Design, y: NDArray, free: NDArray) -> NDArray:
-    """The inverse root of the runs' prior covariance, under the kernel that suits the ``free``."""
+def _smoothness(design: Design, y: NDArray, free: NDArray) -> tuple[NDArray, float]:
+    """From the kernel that suits the ``free`` runs: a whitening of all runs, and the reach."""
     if free.sum() < FEWEST_FREE:
         free = np.ones_like(free)
-    task = screened(Task(design.rows(free), y[free], folds=np.zeros(free.sum())))
+    task = screened(Task(design.rows(free), y[free], np.arange(free.sum()) % N_FOLDS))
     factors = task.factors()
-    process, _ = fit_process(Spectra(factors), factors, task.design.columns, task.y, warped=False)
+    process, mode = fit_process(Spectra(factors), factors, task.design.columns, task.y, False)
+    error = members.process(task, process, mode.freedom + task.spent).error
     prior = process.prior(design.columns)
     prior += NUGGET * np.diag(prior.diagonal())
-    return linalg.solve_triangular(linalg.cholesky(prior, lower=True), np.eye(len(y)), lower=True)
+    whiten = linalg.solve_triangular(linalg.cholesky(prior, lower=True), np.eye(len(y)), lower=True)
+    return whiten, float(np.clip(TRUST / np.sqrt(error), *REACH))

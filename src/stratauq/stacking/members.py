@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stratauq.chaos import Expansion, Factors, term_values
-from stratauq.gaussian import TUNING_RUNS, Process, Warp
+from stratauq.gaussian import Process, Warp
 from stratauq.stacking.averaging import DEGREE, QUICK_SWEEPS, SWEEPS, average_polynomial
 from stratauq.stacking.sparse import luck, select_terms
 from stratauq.stacking.task import Task
@@ -86,7 +86,7 @@ def process(task: Task, fitted: Process, freedom: float) -> Trained:
     """
     few = task.tried
     cautious = replace(fitted, warp=replace(fitted.warp, straight=True))
-    spent = min(freedom / few.y[:TUNING_RUNS].size, MOST_SPENT)
+    spent = min(freedom / task.evidence, MOST_SPENT)
     optimism = float(np.exp(spent / (1 - spent)))
     error = optimism**2 * few.error(cautious.crossed(few.design.columns, few.y, few.folds))
     member = fitted if error < NEARLY_EXACT else cautious

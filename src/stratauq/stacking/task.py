@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stratauq.chaos import Design, Factors, Polynomials, Variable
-from stratauq.gaussian import highest_degree, some_rows
+from stratauq.forecast import on_limit
+from stratauq.gaussian import TUNING_RUNS, highest_degree, some_rows
 
 SELECTION_RUNS = 600  # members choose their terms, and are tried out, on at most this many
+PER_FREE_RUN = 3  # runs on a limit count as evidence only up to this many in all for each free one
 LEAST_ERROR = 1e-30  # of the variance: rounding, which keeps the ratios of errors finite
 _NONE = np.zeros(0)
 NO_FUNCTIONS = Polynomials(Variable("linear", 0.0, 1.0), _NONE, _NONE, _NONE.astype(int), _NONE)
@@ -48,6 +50,13 @@ class Task:
         """The first of the outputs."""
         return self.y.reshape(len(self.y), -1)[:, 0]
 
+    @property
+    def evidence(self) -> float:
+        """How many values a kernel is learned from. Runs that are mostly on a limit tell little."""
+        values = self.y.reshape(len(self.y), -1).clip(*self.limits)
+        free = np.mean(on_limit(values, np.array(self.limits)) == 0)
+        return max(self.y[:TUNING_RUNS].size * min(PER_FREE_RUN * float(free), 1), 1)
+
     def crossed(self, predict: Callable[[NDArray], NDArray]) -> NDArray:
         """Each fold's part of ``predict``, which takes the mask of the runs that are held out."""
         values = np.empty_like(self.y)
@@ -56,10 +65,14 @@ class Task:
         return values
 
     def error(self, predicted: NDArray) -> float:
-        """The mean squared error, as a share of the variance."""
+        """The share of the variance that is missed, as absolute errors tell it.
+
+        For normal errors that is the same share. But one run in a tail does not decide it.
+        """
         actual = self.y.clip(*self.limits)
-        squares = np.mean((predicted.clip(*self.limits) - actual) ** 2)
-        return max(float(squares / (actual.var() or 1)), LEAST_ERROR)
+        missed = np.abs(predicted.clip(*self.limits) - actual).mean()
+        scatter = np.abs(actual - actual.mean()).mean() or 1
+        return max(float(missed / scatter) ** 2, LEAST_ERROR)
 
     def factors(self, degree: int | None = None) -> Factors:
         """Each input's functions: by default, as many as the Bayesian PCE takes."""

@@ -25,7 +25,7 @@ LEVEL_POINTS = 64  # at which the fits' spreads are compared
 # The error of the fit to all runs, over its folds', is at least LEAST_RATIO if the runs are noisy.
 # That bound falls as this power of the unexplained share, once the fit is nearly exact.
 LEAST_RATIO, RATIO_POWER = 0.95, 0.25
-DISCOUNT = 2.0  # a fit that claims to be this many times ahead of its folds is taken as their equal
+DISCOUNT = 2.0  # a fit that claims to be within this factor of its folds is taken as their equal
 TAIL_FREEDOM = 4  # past what the runs can show, errors follow Student's law
 THREADED_RUNS = 100  # a smaller fit is mostly Python's own work, which threads cannot share
 RIDGE_PENALTIES = np.logspace(-6, 4, 21)
@@ -136,11 +136,13 @@ def _folds_level(whole: _Fit, parts: list[_Fit], unexplained: NDArray) -> NDArra
 
     On a few runs one fit finds noise where the next finds none, and their spreads differ
     severalfold though their errors do not. So spreads only say where errors are larger, and the
-    held-out errors say how large. Only a nearly exact fit may claim to be far ahead of its folds.
+    held-out errors say how large. Only a nearly exact fit may be far from its folds, either way.
     """
     claimed = whole.level / np.median([part.level for part in parts], axis=0)
     least = LEAST_RATIO * np.clip(unexplained / NEARLY_EXACT, 1e-8, 1) ** RATIO_POWER
-    return whole.level / np.clip(DISCOUNT * claimed, least, 1)
+    ahead = np.clip(DISCOUNT * claimed, least, 1)
+    behind = np.clip(claimed / DISCOUNT, 1, LEAST_RATIO / least)
+    return whole.level / (ahead * behind)
 
 
 def _ridge(lines: NDArray, y: NDArray, held: NDArray) -> NDArray:
