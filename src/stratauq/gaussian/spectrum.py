@@ -42,17 +42,20 @@ class Spectrum:
 
     def __call__(self, first: NDArray, second: NDArray) -> NDArray:
         product, total = self.sums(first, second)
-        return product + self.additive * total
+        total *= self.additive
+        total += product
+        return total
 
     def sums(self, first: NDArray, second: NDArray) -> tuple[NDArray, NDArray]:
         """prod (1 + k_i) - 1, built up so that small k_i keep their digits, and sum k_i."""
         weighted = first.T * self.variances
-        product, total, part = np.zeros((3, first.shape[1], second.shape[1]))
+        total = weighted @ second
+        product, part, both = np.zeros_like(total), np.empty_like(total), np.empty_like(total)
         for factors in self.inputs:
             np.dot(weighted[:, factors], second[factors], out=part)
-            total += part
-            part *= product + 1
+            np.multiply(part, product, out=both)
             product += part
+            product += both
         return product, total
 
     def diagonal(self, points: NDArray) -> NDArray:

@@ -42,19 +42,23 @@ def sample(
     laws = check_inputs(inputs)
     if not isinstance(n, Integral) or n < 1:
         raise InputError(f"The number of runs must be a positive whole number, got {n!r}.")
-    rng = np.random.default_rng(random_state)
+    return at_quantiles(
+        laws, unit_design(n, len(laws), method, np.random.default_rng(random_state))
+    )
+
+
+def unit_design(n: int, n_inputs: int, method: str, rng: np.random.Generator) -> NDArray:
+    """Probabilities, of shape (runs, inputs)."""
     if method == "random":
-        unit = rng.random((n, len(laws)))
-    elif method == "lhs":
-        unit = qmc.LatinHypercube(len(laws), rng=rng).random(n)
-    elif method == "sobol":
-        with warnings.catch_warnings():
-            # Budgets are seldom powers of two, and any start of the sequence is still even.
-            warnings.filterwarnings("ignore", "The balance properties")
-            unit = qmc.Sobol(len(laws), rng=rng).random(n)
-    else:
+        return rng.random((n, n_inputs))
+    if method == "lhs":
+        return qmc.LatinHypercube(n_inputs, rng=rng).random(n)
+    if method != "sobol":
         raise InputError(f"method must be 'lhs', 'random' or 'sobol', got {method!r}.")
-    return at_quantiles(laws, unit)
+    with warnings.catch_warnings():
+        # Budgets are seldom powers of two, and any start of the sequence is still even.
+        warnings.filterwarnings("ignore", "The balance properties")
+        return qmc.Sobol(n_inputs, rng=rng).random(n)
 
 
 def at_quantiles(laws: Inputs, unit: NDArray) -> pd.DataFrame:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import special, stats
+from scipy import special
 
 from stratauq.errors import InputError
-from stratauq.inputs.designs import at_quantiles, sample
+from stratauq.inputs.designs import EDGE, at_quantiles, unit_design
 from stratauq.inputs.laws import Law
 
 Correlations = Mapping[tuple[str, str], float]
@@ -64,5 +64,5 @@ class Space:
 
 def normal_scores(n: int, n_inputs: int, seed: int) -> NDArray:
     """Independent standard normal points from a scrambled Sobol sequence."""
-    unit = dict.fromkeys(map(str, range(n_inputs)), stats.uniform())
-    return special.ndtri(sample(unit, n, "sobol", seed).to_numpy())
+    unit = unit_design(n, n_inputs, "sobol", np.random.default_rng(seed))
+    return special.ndtri(unit.clip(EDGE, 1 - EDGE))

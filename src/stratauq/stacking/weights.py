@@ -27,7 +27,7 @@ PRIORS = {
 # These gain only where much is left unexplained, so their priors are multiplied by that share.
 PRIORS_IN_NOISE = {AVERAGED: 3.0, TREND: 0.6}
 RUNS_PER_POWER = 30.0  # a likelihood would have 2, but the runs' errors are far from normal
-LEAST_WEIGHT = 0.08  # a member with less would change little, and slow every prediction
+LEAST_WEIGHT = 0.1  # a member with less would change little, and slow every prediction
 
 
 def member_weights(errors: Mapping[str, float], n_runs: int) -> dict[str, float]:
