@@ -170,7 +170,8 @@ def ours(*case):
     model.fit(train[[*inputs, *proxy]], train[outputs])
     truth, (low, high) = test[outputs].to_numpy(), model.predict_interval(test)
     found = error(*(x[:, scored(outputs)] for x in (model.predict(test), truth)))
-    return {"ours": found, "coverage": np.mean((low <= truth) & (truth <= high))}
+    zero = 1e-8 * np.ptp(truth, axis=0)  # a simulator's 1e-100 lies within an interval of [0, 0]
+    return {"ours": found, "coverage": np.mean((low - zero <= truth) & (truth <= high + zero))}
 
 
 def cases(tables):

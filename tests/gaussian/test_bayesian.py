@@ -70,7 +70,7 @@ def test_a_straight_warp_inverts_within_the_runs_and_is_a_line_past_them(bend):
     warp, y = Warp(2.0, 3.0, bend, straight=True), np.linspace(2, 5, 7)
     np.testing.assert_allclose(warp.inverse(warp(y)), y)
     end, past = (1.0, np.array([2.0, 9.0])) if bend > 0 else (0.0, np.array([-1.0, -8.0]))
-    line = warp.inverse(np.array(end)) + warp.slope(np.array(end)) * (past - end)
+    line = warp.inverse(np.array(end)) + warp.span * (past - end)
     np.testing.assert_allclose(warp.inverse(past), line)
 
 

@@ -21,7 +21,7 @@ class Warp:
     a plain logarithm it does not depend on the output's unit or offset.
 
     Past the runs the exponential magnifies any error in t. So unless the fit is nearly exact, the
-    inverse goes on there as a ``straight`` line.
+    inverse goes on there ``straight``, as it would with no bend.
     """
 
     low: float
@@ -49,10 +49,10 @@ class Warp:
             return self.low + self.span * t
         exponent = self.bend * (t + self.bend * variance / 2)
         capped = self._capped(exponent)
-        rise = np.expm1(capped)
+        u = np.expm1(capped) / np.expm1(self.bend)
         if self.straight:
-            rise += np.exp(capped) * (exponent - capped)
-        return self.low + self.span * rise / np.expm1(self.bend)
+            u += (exponent - capped) / self.bend
+        return self.low + self.span * u
 
     def _capped(self, exponent: NDArray) -> NDArray:
         of_runs = max(self.bend, 0)

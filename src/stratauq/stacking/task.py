@@ -13,6 +13,9 @@ from stratauq.gaussian import TUNING_RUNS, highest_degree, some_rows
 
 SELECTION_RUNS = 600  # members choose their terms, and are tried out, on at most this many
 PER_FREE_RUN = 3  # runs on a limit count as evidence only up to this many in all for each free one
+# Of the variance. Under this, one run in a tail often holds the whole squared error, and would pick
+# the wrong member. The mean absolute error then stands in for it.
+TINY_ERROR = 1e-3
 LEAST_ERROR = 1e-30  # of the variance: rounding, which keeps the ratios of errors finite
 _NONE = np.zeros(0)
 NO_FUNCTIONS = Polynomials(Variable("linear", 0.0, 1.0), _NONE, _NONE, _NONE.astype(int), _NONE)
@@ -65,14 +68,14 @@ class Task:
         return values
 
     def error(self, predicted: NDArray) -> float:
-        """The share of the variance that is missed, as absolute errors tell it.
-
-        For normal errors that is the same share. But one run in a tail does not decide it.
-        """
+        """The mean squared error, as a share of the variance."""
         actual = self.y.clip(*self.limits)
-        missed = np.abs(predicted.clip(*self.limits) - actual).mean()
-        scatter = np.abs(actual - actual.mean()).mean() or 1
-        return max(float(missed / scatter) ** 2, LEAST_ERROR)
+        misses = np.abs(predicted.clip(*self.limits) - actual)
+        share = np.mean(misses**2) / (actual.var() or 1)
+        if share < TINY_ERROR:  # for normal errors, this is the same share
+            scatter = np.abs(actual - actual.mean()).mean() or 1
+            share = min(share, (misses.mean() / scatter) ** 2)
+        return max(float(share), LEAST_ERROR)
 
     def factors(self, degree: int | None = None) -> Factors:
         """Each input's functions: by default, as many as the Bayesian PCE takes."""
