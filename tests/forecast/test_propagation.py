@@ -1,5 +1,7 @@
 """The forecast as a function of any fitted model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,6 +48,14 @@ def test_bars_cover_and_a_surrogate_narrows_them():
     low, high = np.moveaxis(bars, 3, 0)
     assert 0.82 <= np.mean((low < truth) & (truth < high), axis=(0, 2))[0] <= 0.98
     assert np.divide(*np.mean(high - low, axis=(0, 2))) < 0.7
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_spreads_far_beyond_the_runs_own_do_not_blow_up_the_forecast(seed):
+    fit = held_out(LinearRegression(), *noisy_line(12, seed, noise=0.3), inputs=LAWS)
+    doubtful = replace(fit, spread=lambda table: np.where(table[["b"]] > 0.5, 1000.0, 1.0))
+    found = propagate(doubtful).forecast.quantiles()["value"]
+    np.testing.assert_allclose(found, stats.norm.ppf(PERCENTILES) * 1.09**0.5, atol=0.8)
 
 
 def test_a_straight_line_is_corrected_where_the_runs_pile_up():

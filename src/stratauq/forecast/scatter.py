@@ -40,6 +40,8 @@ class Scatter:
         How many independent runs these are worth.
     told
         The share of those that tell of the surrogate's errors, and are not hidden by a limit.
+    largest
+        No size is greater.
     """
 
     values: NDArray
@@ -51,6 +53,7 @@ class Scatter:
     likeness: float
     independent: float
     told: float = 1.0
+    largest: float = np.inf
 
     def line(self, predicted: NDArray) -> NDArray:
         """The expected value."""
@@ -60,7 +63,7 @@ class Scatter:
         """The scale of the error."""
         if not self.slope:
             return np.ones(len(predicted))
-        return np.interp(predicted, self.knots, self.sizes) * spread
+        return np.minimum(np.interp(predicted, self.knots, self.sizes) * spread, self.largest)
 
     @property
     def deviation(self) -> float:
@@ -134,7 +137,11 @@ def _fit(
     sizes = _sizes(predicted, np.abs(left) / spread)
     found = Scatter(values, slope, level, knots, sizes, left, likeness, independent, told)
     errors = left / found.size(predicted, spread)
-    return replace(found, errors=(errors - errors.mean()) * np.sqrt(n / (n - 1 - bias)))
+    errors = (errors - errors.mean()) * np.sqrt(n / (n - 1 - bias))
+    # A point's spread can be a hundred times any run's. Its error need not be: knowing nothing
+    # of it costs only the output's own deviation, unless some run was missed by more.
+    worst = max(values.std(), np.abs(left).max())
+    return replace(found, errors=errors, largest=worst / (errors.std() + TINY))
 
 
 def _beyond_chance(squares: float, noise: float) -> float:
