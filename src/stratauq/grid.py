@@ -55,12 +55,6 @@ class Grid(Network):
         transmissibilities = np.concatenate([across_x, across_y], axis=None)
         return cls(pore_volumes.ravel(), _faces((nx, ny)), transmissibilities, (nx, ny))
 
-    def outflow(self, flux: NDArray) -> NDArray:
-        """The net flux out of each cell."""
-        first, second = self.faces
-        cells = len(self.pore_volumes)
-        return np.bincount(first, flux, cells) - np.bincount(second, flux, cells)
-
 
 def rectangular_grid(
     permeability: NDArray,

@@ -1,7 +1,7 @@
 """Two-phase flow on any network of cells: a pressure solution, then transport along its flux."""
 
 from stratauq.flow.engine.boundary import Sources
-from stratauq.flow.engine.fluxes import darcy, routes
+from stratauq.flow.engine.fluxes import darcy, net_outflow, routes
 from stratauq.flow.engine.history import History
 from stratauq.flow.engine.linear import system_of
 from stratauq.flow.engine.model import Model, Pvt
@@ -41,6 +41,7 @@ __all__ = [
     "darcy",
     "lookup",
     "mobilities",
+    "net_outflow",
     "routes",
     "simulate",
     "system_of",

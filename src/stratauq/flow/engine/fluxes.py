@@ -80,11 +80,11 @@ def _darcy(
 @numba.njit(cache=True, nogil=True)
 def net_outflow(first: NDArray, second: NDArray, flux: NDArray, n_nodes: int) -> NDArray:
     """What leaves each node through its faces."""
-    total = np.zeros(n_nodes)
+    leaving, entering = np.zeros(n_nodes), np.zeros(n_nodes)
     for face, rate in enumerate(flux):
-        total[np.uint64(first[face])] += rate
-        total[np.uint64(second[face])] -= rate
-    return total
+        leaving[np.uint64(first[face])] += rate
+        entering[np.uint64(second[face])] += rate
+    return leaving - entering
 
 
 class Routes(NamedTuple):

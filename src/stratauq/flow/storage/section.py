@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stratauq.flow.curves import SOLUTE, Curves
-from stratauq.flow.engine import CAPILLARY, Medium, advect, darcy, routes, system_of
+from stratauq.flow.engine import CAPILLARY, Medium, advect, darcy, net_outflow, routes, system_of
 from stratauq.flow.fluids import Fluids
 from stratauq.flow.storage.dissolution import Fingers, equilibrium, touched
 from stratauq.flow.storage.segregation import segregate
@@ -110,7 +110,7 @@ class Section:
         faces = darcy(grid, self.depths, self.pressure, mobilities, densities, capillary)
         outer_links, beyond = self.boundary
         anchors = outer_links * mobilities.sum(axis=0)
-        excess = injection + anchors * (beyond - self.pressure) - grid.outflow(faces.flux)
+        excess = injection + anchors * (beyond - self.pressure) - self._outflow(faces.flux)
         rise = self.system.solve(faces.conductances, anchors, excess)
         self.pressure = self.pressure + rise
         self.flux = faces.flux_after(rise, grid.faces)
@@ -118,6 +118,9 @@ class Section:
         draining = -grid.transmissibilities * mobilities[1, grid.faces[0]] * faces.buoyancy
         carrier = self.flux - np.clip(self.flux, 0, draining)
         return carrier, faces.buoyancy, np.maximum(anchors * (self.pressure - beyond), 0)
+
+    def _outflow(self, flux: NDArray) -> NDArray:
+        return net_outflow(*self.grid.faces, flux, len(self.depths))
 
     def _sharpen(
         self, values: NDArray, fractions: NDArray, volumes: NDArray, flux: NDArray, dt: float
@@ -129,7 +132,7 @@ class Section:
             passed = dt * flux[self.horizontal].reshape(nx - 1, nz)
             maps = (x.reshape(nx, nz) for x in (fractions, values, volumes))
             moved[self.horizontal] = correction(passed, *maps).ravel()
-        return values - self.grid.outflow(moved) / volumes, moved / dt
+        return values - self._outflow(moved) / volumes, moved / dt
 
     def _segregate(
         self, saturation: NDArray, buoyancy: NDArray, dt: float
@@ -148,13 +151,13 @@ class Section:
             moved[self.horizontal] = segregate(
                 self.curves, now, peak, room, link, lift, dt
             ).T.ravel()
-            after = saturation - grid.outflow(moved) / grid.pore_volumes
+            after = saturation - self._outflow(moved) / grid.pore_volumes
         now, peak, room = (x.reshape(nx, nz) for x in (after, self.peak, grid.pore_volumes))
         link, lift = (
             x[self.vertical].reshape(nx, nz - 1) for x in (grid.transmissibilities, buoyancy)
         )
         moved[self.vertical] = segregate(self.curves, now, peak, room, link, lift, dt).ravel()
-        return saturation - grid.outflow(moved) / grid.pore_volumes, moved / dt
+        return saturation - self._outflow(moved) / grid.pore_volumes, moved / dt
 
     def _dissolve(self, saturation: NDArray, concentration: NDArray, dt: float) -> None:
         """Let laden brine sink, and saturate the brine that the gas touches."""
