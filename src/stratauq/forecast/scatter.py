@@ -41,7 +41,7 @@ class Scatter:
     told
         The share of those that tell of the surrogate's errors, and are not hidden by a limit.
     largest
-        No size is greater.
+        The most that a size can be, for a prediction at the runs' mean.
     """
 
     values: NDArray
@@ -63,7 +63,11 @@ class Scatter:
         """The scale of the error."""
         if not self.slope:
             return np.ones(len(predicted))
-        return np.minimum(np.interp(predicted, self.knots, self.sizes) * spread, self.largest)
+        # A point's spread can be a hundred times any run's, but its error need not be. If the
+        # surrogate knows nothing of it, the truth is like any run, however far the prediction is.
+        away = (self.line(predicted) - self.values.mean()) / (self.errors.std() + TINY)
+        sizes = np.interp(predicted, self.knots, self.sizes) * spread
+        return np.minimum(sizes, np.hypot(self.largest, away))
 
     @property
     def deviation(self) -> float:
@@ -136,12 +140,11 @@ def _fit(
     left = values - level - slope * predicted
     sizes = _sizes(predicted, np.abs(left) / spread)
     found = Scatter(values, slope, level, knots, sizes, left, likeness, independent, told)
-    errors = left / found.size(predicted, spread)
+    tested = found.size(predicted, spread)
+    errors = left / tested
     errors = (errors - errors.mean()) * np.sqrt(n / (n - 1 - bias))
-    # A point's spread can be a hundred times any run's. Its error need not be: knowing nothing
-    # of it costs only the output's own deviation, unless some run was missed by more.
-    worst = max(values.std(), np.abs(left).max())
-    return replace(found, errors=errors, largest=worst / (errors.std() + TINY))
+    ignorant = max(values.std(), np.abs(left).max()) / (errors.std() + TINY)
+    return replace(found, errors=errors, largest=max(tested.max(), ignorant))
 
 
 def _beyond_chance(squares: float, noise: float) -> float:
