@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# Not 3.15, for which opm, the deck parser, has no build.
+PYTHON ?= python$(shell cat .python-version)
 # To use an environment that is already active, such as environment.yml's: make book VENV=
 VENV ?= .venv
 READY := $(if $(VENV),$(VENV)/.ready)
@@ -37,7 +38,6 @@ clean:
 
 # Commands start with `env` because make 3.81, as on macOS, otherwise ignores the PATH above.
 $(READY): pyproject.toml constraints.txt
-	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11+ is needed: make PYTHON=python3.12')"
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install -q -c constraints.txt -e ".[book,dev]"
 	touch $@

@@ -189,7 +189,9 @@ FUNCTIONS |= {
     "Oscillatory": (unit(6), lambda x: np.cos(1 + x @ np.linspace(2.5, 0.5, 6))),
     "Morokoff": (unit(10), lambda x: 1.1**10 * np.prod(x**0.1, axis=1)),
     "Oscillator": (
-        named(*map(stats.norm, [1, 1, 0.1, 0.5, 1, 1], [0.05, 0.1, 0.01, 0.05, 0.2, 0.2])),
+        named(
+            *map(stats.norm, [1, 1, 0.1, 0.5, 1, 1], [0.05, 0.1, 0.01, 0.05, 0.2, 0.2], strict=True)
+        ),
         oscillator,
     ),
     "Short column": (

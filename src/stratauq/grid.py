@@ -49,7 +49,7 @@ class Grid(Network):
     shape: tuple[int, int]
 
     @classmethod
-    def of(cls, pore_volumes: NDArray, across_x: NDArray, across_y: NDArray) -> "Grid":
+    def of(cls, pore_volumes: NDArray, across_x: NDArray, across_y: NDArray) -> Grid:
         """From maps of the cells (nx, ny) and of the faces, (nx - 1, ny) and (nx, ny - 1)."""
         nx, ny = pore_volumes.shape
         transmissibilities = np.concatenate([across_x, across_y], axis=None)

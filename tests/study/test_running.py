@@ -129,7 +129,8 @@ def test_a_stopped_command_resumes_and_repeats_nothing(monkeypatch, stop):
     command = psutil.Popen(COMMAND, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     wait_until(lambda: len(calls()) >= 2)
     time.sleep(0.3)
-    children = command.children(recursive=True)
+    # joblib's tracker ends only after its parent has, in its own time.
+    children = [x for x in command.children(True) if "resource_tracker" not in str(x.cmdline())]
     command.send_signal(stop)
     command.wait()
     if stop == signal.SIGINT:

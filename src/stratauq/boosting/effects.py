@@ -60,4 +60,4 @@ class Steps:
         return self.values[np.searchsorted(self.thresholds, x)]
 
 
-Effect = Line | Spline | Steps
+type Effect = Line | Spline | Steps

@@ -12,8 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special, stats
 
-Formula = Callable[[NDArray, NDArray], NDArray]  # of the inputs (inputs, runs) and normal noise
-Sampler = Callable[[int, int, np.random.Generator], tuple[NDArray, NDArray]]
+type Formula = Callable[
+    [NDArray, NDArray], NDArray
+]  # of inputs (inputs, runs) and normal noise
+type Sampler = Callable[[int, int, np.random.Generator], tuple[NDArray, NDArray]]
 
 HALVES = ("tuning", "reported")
 TRUTH_RUNS = 400_000

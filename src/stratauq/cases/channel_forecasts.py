@@ -61,7 +61,7 @@ class Contest:
         parameters: Sequence[str],
         scores: NDArray,
         learner: str = "linear",
-    ) -> "Contest":
+    ) -> Contest:
         """Parameters, with permeabilities as logarithms, and each run's kernel-PCA ``scores``."""
         X = table[list(parameters)]
         X = X.assign(**np.log(X.filter(like="_md")))

@@ -50,7 +50,7 @@ class Measure:
         return {RANK: self.rank, LARS: self.lars}.get(method, method)
 
 
-Test = Callable[[Measure], Sequence[Ratio]]
+type Test = Callable[[Measure], Sequence[Ratio]]
 
 
 def between(comparison: Comparison, *pairs: tuple[str, str]) -> Test:

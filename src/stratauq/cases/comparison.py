@@ -15,8 +15,8 @@ from stratauq.chaos import SparsePCE
 from stratauq.errors import InputError, LimitError
 from stratauq.inputs import Inputs
 
-Methods = Mapping[str, Mapping[str, Any]]
-Sizes = tuple[int, int]  # a range of N_D, ends included
+type Methods = Mapping[str, Mapping[str, Any]]
+type Sizes = tuple[int, int]  # a range of N_D, ends included
 
 RANK, PROSE, OMP = "Rank-PCE", "Rank-PCE, prose", "OMP"
 LARS, THEIR_LARS = "LARS", "LARS, scikit-learn"

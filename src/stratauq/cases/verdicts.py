@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-Expectation = Literal["lower", "higher", "alike", "no higher"]
-Outcome = Literal["holds", "inconclusive", "does not hold"]
-Setup = Literal["the paper's", "assumed parameters", "analogue"]
+type Expectation = Literal["lower", "higher", "alike", "no higher"]
+type Outcome = Literal["holds", "inconclusive", "does not hold"]
+type Setup = Literal["the paper's", "assumed parameters", "analogue"]
 
 BEST_FIRST: tuple[Outcome, ...] = ("holds", "inconclusive", "does not hold")
 NAMED = 2  # readings in a caveat; a chapter lists them all
@@ -39,7 +39,7 @@ class Ratio:
     high: float
 
     @classmethod
-    def of(cls, name: str, numerator: ArrayLike, denominator: ArrayLike) -> "Ratio":
+    def of(cls, name: str, numerator: ArrayLike, denominator: ArrayLike) -> Ratio:
         """From one value per repeat on each side; either side may be a single number.
 
         Repeats that all agree tell as little of the scatter as one does: the interval is unbounded.
@@ -104,7 +104,7 @@ class Reading:
     @classmethod
     def of(
         cls, name: str, ratios: Sequence[Ratio], expect: Expectation, strict: bool = False
-    ) -> "Reading":
+    ) -> Reading:
         """The claim needs every one of ``ratios`` to be as expected."""
         outcome = max((ratio.outcome(expect, strict) for ratio in ratios), key=BEST_FIRST.index)
         return cls(name, outcome, "; ".join(f"{ratio.name}: {ratio}" for ratio in ratios))
@@ -145,7 +145,7 @@ class Verdict:
     seeds: tuple[Outcome, ...] = ()
 
     @classmethod
-    def from_plain(cls, row: Mapping[str, Any]) -> "Verdict":
+    def from_plain(cls, row: Mapping[str, Any]) -> Verdict:
         """From what ``dataclasses.asdict`` gave, after a trip through JSON."""
         values = {field.name: row[field.name] for field in fields(cls)}
         for name in ("alternatives", "beside", "stricter_doubts"):

@@ -28,7 +28,7 @@ class Design:
         measures = {key: measure_of(law) for key, law in numeric.items()}
         self._polynomials = cache(lambda key, top: polynomials(numeric[key], measures[key], top))
 
-    def rows(self, kept: NDArray) -> "Design":
+    def rows(self, kept: NDArray) -> Design:
         """Some of the runs. The polynomials are built once for all such subsets."""
         subset = copy(self)
         subset.columns = [column[kept] for column in self.columns]

@@ -31,7 +31,7 @@ class Trial:
     size: int
     error: float
 
-    def beats(self, other: "Trial") -> bool:
+    def beats(self, other: Trial) -> bool:
         """Whether this is better by enough to be worth its extra complexity."""
         return other.error > NEGLIGIBLE and self.error < WORTHWHILE * other.error
 

@@ -56,7 +56,7 @@ class Contrasts:
         return np.full(len(self.degrees), np.sqrt(0.5))
 
 
-Univariate = Polynomials | Contrasts
+type Univariate = Polynomials | Contrasts
 
 
 def orthonormal_functions(law: Law, degree: int) -> Univariate:

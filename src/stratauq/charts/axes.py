@@ -61,7 +61,7 @@ def value_axis(name: str, scale: Scale, values: ArrayLike | None = None) -> Axis
     """Logarithmic if ``values`` are given, and span orders of magnitude."""
     if values is None:
         return Axis(scale.title(name), scale)
-    low, high = np.min(values), np.max(values)
+    low, high = np.asarray(values).min(), np.asarray(values).max()
     return Axis(scale.title(name), scale, log=bool(low > 0 and high > LOGARITHMIC * low))
 
 

@@ -119,9 +119,11 @@ class Drawing:
             path = _path(around_x, around_y) + "z"
         elif isinstance(mark, Dots):  # a stroke stays round when the page stretches the chart
             known = np.isfinite(x + y)
-            path = "".join(map("M{:.1f} {:.1f}h.01".format, x[known].tolist(), y[known].tolist()))
+            path = "".join(
+                map("M{:.1f} {:.1f}h.01".format, x[known].tolist(), y[known].tolist(), strict=True)
+            )
         else:
-            path = "".join(map(_path, x, y))
+            path = "".join(map(_path, x, y, strict=True))
         return f'<path d="{path}" {_paint(mark)}/>'
 
     def _labels(self, across: Callable[[float], str]) -> Iterator[str]:
@@ -177,7 +179,9 @@ def _path(x: NDArray, y: NDArray) -> str:
     """A line through the points, which starts afresh after each NaN."""
     known = np.isfinite(x + y)
     starts = np.where(np.append(False, known[:-1]), " ", "M")[known].tolist()
-    return "".join(map("{}{:.1f} {:.1f}".format, starts, x[known].tolist(), y[known].tolist()))
+    return "".join(
+        map("{}{:.1f} {:.1f}".format, starts, x[known].tolist(), y[known].tolist(), strict=True)
+    )
 
 
 def _paint(mark: Mark) -> str:

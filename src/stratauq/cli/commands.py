@@ -104,7 +104,7 @@ def _executor(scheduler: str | None) -> AbstractContextManager[Any]:
     return cluster(scheduler) if scheduler else nullcontext()
 
 
-def _print_outcome(table: "pd.DataFrame", study: str, out: str) -> None:
+def _print_outcome(table: pd.DataFrame, study: str, out: str) -> None:
     from stratauq.formats import ERROR, FAILED, FOLDER, PROXY_ONLY, STATUS
 
     proxy_only = table[STATUS] == PROXY_ONLY

@@ -19,7 +19,7 @@ from stratauq.ensembles.store import Outcome
 from stratauq.ensembles.tabulation import tabulate
 from stratauq.errors import ColumnError, InputError, some
 
-Level = tuple[str, ...]  # one part of each folder's path
+type Level = tuple[str, ...]  # one part of each folder's path
 
 PARAMETERS = (INPUTS, "parameters.txt", "parameters.json")
 _ITERATION = re.compile(r"iter(?:ation)?[-_]?(\d+)", re.IGNORECASE)

@@ -14,9 +14,9 @@ from stratauq.ensembles.locks import Claims
 from stratauq.ensembles.store import Outcome, RunStore
 from stratauq.errors import RunError, StratauqError
 
-Row = dict[str, Any]
-Model = Callable[[Row], Mapping[str, Any]]
-Start = Callable[[Row], Future[Outcome]]
+type Row = dict[str, Any]
+type Model = Callable[[Row], Mapping[str, Any]]
+type Start = Callable[[Row], Future[Outcome]]
 
 POLL_SECONDS = 0.2  # between looks at what another process holds
 
@@ -39,7 +39,7 @@ def reason(error: BaseException) -> str:
 
 def dispatch(
     start: Start, at_once: int, rows: Mapping[str, Row], store: RunStore, claims: Claims
-) -> Generator[tuple[str, Outcome], None, None]:
+) -> Generator[tuple[str, Outcome]]:
     """Yield each run's key and outcome once it is stored, by this process or by another."""
     waiting = deque(rows)
     elsewhere: list[str] = []  # claimed by another process

@@ -77,7 +77,7 @@ class Expression:
     names: Mapping[str, str]
 
     @classmethod
-    def of(cls, text: str, known: Collection[str], functions: Collection[str] = ()) -> "Expression":
+    def of(cls, text: str, known: Collection[str], functions: Collection[str] = ()) -> Expression:
         """Parse ``text``. A ``known`` name such as ROCK:PERM or k-1 wins over other readings."""
         present = [name for name in known if name and name in text]
         names = {f"_{k}": name for k, name in enumerate(present)}

@@ -57,12 +57,12 @@ class RunFolder:
     name: str
 
     @classmethod
-    def of(cls, out: Path, version: str, point: Row) -> "RunFolder":
+    def of(cls, out: Path, version: str, point: Row) -> RunFolder:
         """The folder of one point, for one version of a model."""
         return cls(out, f"{RUNS}/{version}/{digest(run_key(point))}")
 
     @classmethod
-    def at(cls, path: Path) -> "RunFolder":
+    def at(cls, path: Path) -> RunFolder:
         """A folder that was found on disk."""
         return cls(path.parent, path.name)
 

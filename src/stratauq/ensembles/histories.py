@@ -21,7 +21,7 @@ from stratauq.formats import (
     read_table,
 )
 
-Moment = float | datetime.date
+type Moment = float | datetime.date
 DAY = pd.Timedelta(days=1)
 
 _TIME = re.compile(r"\W*(t|time|days?|dates?|years?|months?|hours?|seconds?)(\W|_|$)", re.I)
@@ -51,7 +51,7 @@ class History:
     missing_base: str | None = None
 
     @classmethod
-    def read(cls, path: Path, vectors: Sequence[str]) -> "History":
+    def read(cls, path: Path, vectors: Sequence[str]) -> History:
         """Read ``path``, of which ``vectors`` are wanted."""
         if is_summary(path):
             return cls._of_summary(read_summary(path, vectors, base_needed=False))
@@ -65,7 +65,7 @@ class History:
         return cls._of_table(read_table(path))
 
     @classmethod
-    def _of_summary(cls, table: pd.DataFrame) -> "History":
+    def _of_summary(cls, table: pd.DataFrame) -> History:
         facts = _detach_attrs(table)
         return cls(
             table,
@@ -77,7 +77,7 @@ class History:
         )
 
     @classmethod
-    def _of_table(cls, table: pd.DataFrame) -> "History":
+    def _of_table(cls, table: pd.DataFrame) -> History:
         """The first column holds numbers, dates, the names of a second column's values, or text."""
         units = _detach_attrs(table)["units"]
         first = table.iloc[:, 0]

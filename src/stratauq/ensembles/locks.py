@@ -38,7 +38,7 @@ class Claims:
         if self._file is not None:
             try:
                 fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, self._byte(key))
-            except (BlockingIOError, PermissionError):
+            except BlockingIOError, PermissionError:
                 return False
         return True
 

@@ -53,7 +53,7 @@ class Curve:
         return {f"{name}@{x}": value for x, value in zip(self.labels, self.series, strict=True)}
 
 
-Value = float | Curve
+type Value = float | Curve
 
 
 def pick(output: Output, history: History, open_ended: bool) -> Value:

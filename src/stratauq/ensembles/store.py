@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 QUICK = 0.02  # seconds: runs that arrive faster cost less to redo than to flush one by one
 LOCK_TIMEOUT = 60  # seconds to wait while another process writes
 
-Outcome = dict[str, Any] | str  # a run's outputs, or why it failed
+type Outcome = dict[str, Any] | str  # a run's outputs, or why it failed
 
 
 def run_key(row: Mapping[str, Any]) -> str:

@@ -26,7 +26,7 @@ class Template:
     mode: int  # the permissions of its file
 
     @classmethod
-    def of(cls, content: bytes, inputs: Collection[str], mode: int = 0o644) -> "Template":
+    def of(cls, content: bytes, inputs: Collection[str], mode: int = 0o644) -> Template:
         """Parse each placeholder as one of ``inputs``, or as arithmetic on them."""
         expressions = {}
         for raw in dict.fromkeys(PLACEHOLDER.findall(content)):

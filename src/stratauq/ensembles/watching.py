@@ -65,7 +65,7 @@ class Memory:
     written: list[str] = field(default_factory=list)
 
     @classmethod
-    def read(cls, out: Path) -> "Memory":
+    def read(cls, out: Path) -> Memory:
         """That of ``out``. At first, the time is that at which its last run ended."""
         with suppress(FileNotFoundError, json.JSONDecodeError):
             return cls(**json.loads((out / MEMORY).read_text()))
@@ -115,7 +115,7 @@ class Watch:
         """A run's record, if it has one."""
         try:
             return Sighting(**json.loads(_record(folder).read_text()))
-        except (FileNotFoundError, json.JSONDecodeError):
+        except FileNotFoundError, json.JSONDecodeError:
             return None
 
     def edited(self, seen: Sighting, written: set[str]) -> list[str]:

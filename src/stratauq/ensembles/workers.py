@@ -91,7 +91,7 @@ class _Workers:
                 if not process.is_alive():
                     raise EOFError
             return pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             with self._lock:
                 del self._workers[thread]
                 process.join()

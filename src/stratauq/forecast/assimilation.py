@@ -98,7 +98,7 @@ class Update:
     residuals: NDArray
 
     @classmethod
-    def of(cls, joint: Joint, ridge: float) -> "Update":
+    def of(cls, joint: Joint, ridge: float) -> Update:
         """``ridge`` times D stands for the patterns of error that no run has shown."""
         n_runs = len(joint.data_errors)
         sigma = joint.data_errors.T @ joint.data_errors / n_runs + joint.noise

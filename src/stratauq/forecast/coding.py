@@ -45,7 +45,7 @@ class Coding:
     levels: dict[str, list[Any]]
 
     @classmethod
-    def of(cls, laws: Mapping[str, Law]) -> "Coding":
+    def of(cls, laws: Mapping[str, Law]) -> Coding:
         """For inputs with these laws."""
         numeric, levels = {}, {}
         for name, law in laws.items():

@@ -64,7 +64,7 @@ class Emulator:
     @classmethod
     def of(
         cls, blocks: Sequence[NDArray], values: NDArray, weights: NDArray, groups: NDArray
-    ) -> "Emulator":
+    ) -> Emulator:
         """From the runs' ``blocks`` of features, and a weight for each column of ``values``."""
         weighted = (values - values.mean(axis=0)) * weights
         components, sizes = principal_components(weighted, len(values))

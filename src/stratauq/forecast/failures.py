@@ -91,7 +91,7 @@ class WorstCase:
     @classmethod
     def of(
         cls, forecasts: Sequence[Forecast], passing: Exceedance | None, below: float, above: float
-    ) -> "WorstCase":
+    ) -> WorstCase:
         """If failed runs lay ``below`` all the others, and ``above``, in these shares of all."""
         finished = 1 - below - above
         within = (np.array(PERCENTILES) - below) / finished
@@ -121,7 +121,7 @@ class Failures:
         pattern: Pattern | None,
         forecasts: Sequence[Forecast],
         exceedance: Exceedance | None,
-    ) -> "Failures | None":
+    ) -> Failures | None:
         """None if every run is whole."""
         if not runs:
             return None

@@ -29,7 +29,7 @@ class Exceedance:
     runs: int
 
     @classmethod
-    def of(cls, forecast: Forecast, threshold: float) -> "Exceedance":
+    def of(cls, forecast: Forecast, threshold: float) -> Exceedance:
         """From the forecast of a single output, or of a series' peak."""
         found: dict[str, Any] = forecast.exceedance(threshold)
         return cls(threshold, **found)
@@ -47,7 +47,7 @@ class Figures:
     exceedance: Exceedance | None = None
 
     @classmethod
-    def of(cls, forecasts: Sequence[Forecast], exceedance: Exceedance | None = None) -> "Figures":
+    def of(cls, forecasts: Sequence[Forecast], exceedance: Exceedance | None = None) -> Figures:
         """From the forecast at each time."""
         tables = np.array([x.quantiles().to_numpy() for x in forecasts])
         quantiles, low, high = np.moveaxis(tables, -1, 0)
@@ -65,7 +65,7 @@ class Figures:
         """At each time, ``good``, ``fair`` or ``weak``."""
         return [grade(x) for x in self.looseness]
 
-    def gain_over(self, other: "Figures") -> float:
+    def gain_over(self, other: Figures) -> float:
         """How many times more runs ``other`` would need for bars as narrow as these."""
         scale = other._ranges[:, None] if other._ranges.any() else 1
         mine, theirs = (np.sum(((x.high - x.low) / scale) ** 2) for x in (self, other))

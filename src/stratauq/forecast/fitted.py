@@ -12,7 +12,7 @@ from stratauq.forecast.limits import piles, runs_limits
 from stratauq.forecast.suspects import are_suspect
 from stratauq.inputs import Space
 
-Predictor = Callable[[pd.DataFrame], NDArray]
+type Predictor = Callable[[pd.DataFrame], NDArray]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Fitted:
     times: list[Any] | None
 
     @classmethod
-    def plain(cls, actual: pd.DataFrame, groups: NDArray, fair: NDArray) -> "Fitted":
+    def plain(cls, actual: pd.DataFrame, groups: NDArray, fair: NDArray) -> Fitted:
         """Of runs (runs, times) that have no inputs: each is predicted by the mean."""
         values = actual.to_numpy(float)
 
@@ -98,7 +98,7 @@ class Fitted:
         spread = tempered(self.held_spread)
         return self.inputs.index[are_suspect(self.actual, self.held_out, spread, self.limits)]
 
-    def derived(self, function: Callable[[NDArray], NDArray]) -> "Fitted":
+    def derived(self, function: Callable[[NDArray], NDArray]) -> Fitted:
         """The fit of one number a run, such as a series' peak. ``function`` maps each row to it."""
 
         def of(series: NDArray) -> NDArray:
@@ -120,7 +120,7 @@ class Fitted:
             times=None,
         )
 
-    def last(self) -> "Fitted":
+    def last(self) -> Fitted:
         """The fit of a series at its last time, as a single output."""
 
         def through(model: Predictor) -> Predictor:
@@ -137,7 +137,7 @@ class Fitted:
             times=None,
         )
 
-    def at(self, setting: Mapping[str, Any]) -> "Fitted":
+    def at(self, setting: Mapping[str, Any]) -> Fitted:
         """The fit in the other inputs, as if every run had been made at this ``setting``."""
 
         def through(model: Predictor) -> Predictor:

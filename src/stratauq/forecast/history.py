@@ -157,7 +157,7 @@ class _Sampler:
     data: NDArray
 
     @classmethod
-    def of(cls, rehearsal: Rehearsal, values: NDArray, surprise: float) -> "_Sampler":
+    def of(cls, rehearsal: Rehearsal, values: NDArray, surprise: float) -> _Sampler:
         model = rehearsal.trials.model
         coding = Coding.of(model.problem.laws)
         scores = coding.scores(model.problem.members)

@@ -43,7 +43,7 @@ class Kernel:
     curvature: float
 
     @classmethod
-    def of(cls, blocks: Sequence[NDArray], components: NDArray, sizes: NDArray) -> "Kernel":
+    def of(cls, blocks: Sequence[NDArray], components: NDArray, sizes: NDArray) -> Kernel:
         """The likeliest for the runs' principal ``components``, of singular values ``sizes``."""
         centre = np.concatenate([x.mean(axis=0) for x in blocks])
         centred = np.hstack(blocks) - centre

@@ -71,7 +71,7 @@ class Observed:
         white = rng.standard_normal((len(self.table), count))
         return spsolve_triangular(self.whitening.T.tocsr(), white).T
 
-    def doubting(self, doubted: NDArray) -> "Observed":
+    def doubting(self, doubted: NDArray) -> Observed:
         """With errors so large on the observations ``doubted`` that those tell nothing."""
         farthest = np.nanmax(np.abs(self.runs.to_numpy(float) - self.values), axis=0)
         errors = self.errors + np.where(doubted, DOUBTED_ERROR * farthest, 0)

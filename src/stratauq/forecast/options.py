@@ -20,7 +20,7 @@ from stratauq.forecast.regression import TINY
 from stratauq.forecast.shift import Shift, fold_sources
 from stratauq.forecast.tilt import Tilt
 
-Setting = Mapping[str, Any]
+type Setting = Mapping[str, Any]
 
 LEAST_SKILL = 0.05  # of Q2: a model with less would only add its own noise to a difference
 
@@ -82,8 +82,8 @@ class Comparison:
         reach = np.hypot(self.shift.reaches[:, -1], NORMAL_REACH * np.sqrt(variances))
         table = table.assign(mean=means, low=means - reach, high=means + reach)
 
-        def alike(best: int) -> list[Any]:
-            apart = [self.difference(k, best).told_apart[-1] for k in range(len(table))]
+        def alike(best: np.intp) -> list[Any]:
+            apart = [self.difference(k, int(best)).told_apart[-1] for k in range(len(table))]
             return table.index[~np.array(apart)].tolist()
 
         limits = self.ensembles[0].fit.limits[:, -1]

@@ -48,7 +48,7 @@ class Population:
     settings: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, fit: Fitted, size: int | None = None, seed: int = 0) -> "Population":
+    def of(cls, fit: Fitted, size: int | None = None, seed: int = 0) -> Population:
         """Points drawn from the laws of ``fit``."""
         size = size or (SINGLE_POINTS if fit.times is None else SERIES_POINTS)
         laws = fit.space.laws
@@ -64,7 +64,7 @@ class Population:
             return cls(repeated, finite=False, estimated=True, runs_alone=True)
         return cls(fit.space.sample(size, seed), finite=False, estimated=fit.estimated)
 
-    def without(self, failing: Pattern | None) -> "Population":
+    def without(self, failing: Pattern | None) -> Population:
         """Without the region where most runs fail."""
         if failing is None or failing.rate < MOSTLY or failing.name not in self.table:
             return self

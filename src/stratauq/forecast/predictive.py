@@ -36,7 +36,7 @@ class Predictive:
     output_trend: NDArray
 
     @classmethod
-    def of(cls, problem: Problem, follow_proxy: bool) -> "Predictive":
+    def of(cls, problem: Problem, follow_proxy: bool) -> Predictive:
         """A proxy is always a feature. With ``follow_proxy``, each column also starts from it."""
         features, member_features = list(problem.features), list(problem.member_features)
         weights = _column_weights(problem)

@@ -84,7 +84,7 @@ class Problem:
     limits: NDArray
 
     @classmethod
-    def of(cls, fits: Mapping[str, Fitted], observed: Observed, members: Members) -> "Problem":
+    def of(cls, fits: Mapping[str, Fitted], observed: Observed, members: Members) -> Problem:
         """On the runs that have every observation, and the members that have a proxy's values."""
         first = next(iter(fits.values()))
         rows = _usable_runs(list(fits.values()), observed)

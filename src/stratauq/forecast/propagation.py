@@ -111,7 +111,7 @@ class _Points:
     luck: float
 
     @classmethod
-    def of(cls, fit: Fitted, population: Population, rng: np.random.Generator) -> "_Points":
+    def of(cls, fit: Fitted, population: Population, rng: np.random.Generator) -> _Points:
         rows = population.rows_of(fit)
         table = population.table.assign(**population.settings)
         fair = counted_as_fair(fit.fair)

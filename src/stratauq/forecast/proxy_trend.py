@@ -32,7 +32,7 @@ class ProxyTrend:
     emulation: Emulation
 
     @classmethod
-    def of(cls, fit: Fitted, population: pd.DataFrame) -> "ProxyTrend | None":
+    def of(cls, fit: Fitted, population: pd.DataFrame) -> ProxyTrend | None:
         """None if the model reads no proxy."""
         columns = [name for name in fit.needs if name not in fit.space.laws]
         columns = [name for name in columns if population[name].isna().mean() < PATCHY]

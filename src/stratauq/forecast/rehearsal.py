@@ -69,7 +69,7 @@ class Trials:
     joints: list[Joint]
 
     @classmethod
-    def of(cls, model: Predictive, seed: int) -> "Trials":
+    def of(cls, model: Predictive, seed: int) -> Trials:
         """With one seed, all models of a problem face the same trials."""
         problem = model.problem
         rng = np.random.default_rng(seed)
@@ -131,7 +131,7 @@ class Rehearsal:
     checks: list[Check]
 
     @classmethod
-    def of(cls, models: Sequence[Predictive], seed: int) -> "Rehearsal":
+    def of(cls, models: Sequence[Predictive], seed: int) -> Rehearsal:
         """Choose among the ``models`` of one problem and the ridges, then among the shares."""
         every_model = (Trials.of(model, seed) for model in models)
         candidates = ((x, ridge, x.updates(ridge)) for x in every_model for ridge in RIDGES)

@@ -16,7 +16,7 @@ from stratauq.inputs import (
     normal_scores,
 )
 
-Function = Callable[[pd.DataFrame], ArrayLike]
+type Function = Callable[[pd.DataFrame], ArrayLike]
 
 EVALUATIONS = 2**16
 FEWEST_POINTS = 512
@@ -82,7 +82,7 @@ def _sobol(function: Function, space: Space, evaluations: int, seed: int) -> dic
         # An input that acts only rarely escapes so few points, but shows when all change at once.
         if np.any(pairs.joint_total(weak) > 2 * pilot[weak].sum(axis=0) + WEAK):
             weak[:] = False
-        affordable = _power_of_two(evaluations / max(np.sum(~weak), 1))
+        affordable = _power_of_two(evaluations / max(int(np.sum(~weak)), 1))
         count = min(count, max(affordable, FEWEST_AFTER_PILOT))
     if not weak.all():
         found[:, ~weak] = pairs.indices(np.flatnonzero(~weak), count)

@@ -39,7 +39,7 @@ class Shift:
         """Half of the 90% bar of each setting's own mean: (settings, times)."""
         return self._quantile * np.linalg.norm(self.sources, axis=1)
 
-    def plus(self, sources: NDArray, mean: NDArray | float = 0.0) -> "Shift":
+    def plus(self, sources: NDArray, mean: NDArray | float = 0.0) -> Shift:
         """With another, independent, error."""
         return Shift(self.mean + mean, np.hstack([self.sources, sources]), self.freedom)
 

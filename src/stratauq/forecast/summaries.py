@@ -35,7 +35,7 @@ class Summaries:
     loadings: NDArray
 
     @classmethod
-    def of(cls, observed: Observed, rows: NDArray, errors: NDArray) -> "Summaries":
+    def of(cls, observed: Observed, rows: NDArray, errors: NDArray) -> Summaries:
         """From ``rows`` of simulated data that span the prior, and the model's held-out errors."""
         whitening = observed.whitening
         noise_shares = 1 / (1 + np.mean((errors @ whitening) ** 2, axis=0))

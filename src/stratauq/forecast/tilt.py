@@ -80,7 +80,7 @@ class Tilt:
     likeness: float
 
     @classmethod
-    def of(cls, fit: Fitted, names: Sequence[str]) -> "Tilt":
+    def of(cls, fit: Fitted, names: Sequence[str]) -> Tilt:
         """Of a fitted model."""
         errors = fit.actual - fit.held_out.clip(*fit.limits)
         return cls.from_errors(fit.inputs, names, errors, fit.groups, np.nanstd(fit.actual, axis=0))
@@ -93,7 +93,7 @@ class Tilt:
         errors: NDArray,
         groups: NDArray,
         spread: NDArray,
-    ) -> "Tilt":
+    ) -> Tilt:
         """A run that did not reach a time has no error there, and the others' count for more."""
         used = np.sort(np.random.default_rng(0).permutation(len(runs))[:MOST_RUNS])
         runs, groups = runs.iloc[used], pd.factorize(groups[used])[0]

@@ -87,7 +87,7 @@ class Departures:
     @classmethod
     def of(
         cls, fit: Fitted, table: pd.DataFrame, n_replicates: int, rng: np.random.Generator
-    ) -> "Departures":
+    ) -> Departures:
         """There are no draws if the runs leave no gap."""
         some, found = rng.permutation(len(table))[:DEPARTURE_POINTS], gaps(fit)
         if not found:

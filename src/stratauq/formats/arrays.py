@@ -11,7 +11,7 @@ from stratauq.errors import InputError, LimitError
 
 MAX_CELLS = 200_000_000
 
-Shape = tuple[int, ...] | None
+type Shape = tuple[int, ...] | None
 
 
 def floats(text: str, place: str) -> NDArray:

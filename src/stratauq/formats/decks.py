@@ -48,7 +48,7 @@ _KEYWORD_LINE = re.compile(r"\n[ \t]*[A-Za-z][\w+-]*[ \t]*(?=\n)")
 _RECORD = re.compile(r"""((?:'[^'\n]*'|"[^"\n]*"|[^/])*+)/[^\n]*""")
 _ITEM = re.compile(r"""'[^']*'|"[^"]*"|[^\s,]+""")
 
-Record = list[str | None]  # None is an item left to its default
+type Record = list[str | None]  # None is an item left to its default
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ ARITHMETIC = {
     "MAXVALUE": np.minimum,
 }
 
-Box = tuple[int, ...] | None  # i1 i2 j1 j2 k1 k2, from 1 and inclusive; None is the whole grid
+type Box = tuple[int, ...] | None  # i1 i2 j1 j2 k1 k2, from 1 and inclusive; None is the whole grid
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Step:
 
     keyword: str
     box: Box = None
-    data: "str | tuple[Step, ...] | None" = None
+    data: str | tuple[Step, ...] | None = None
 
 
 @dataclass
@@ -49,7 +49,7 @@ class Properties:
     listed: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, text: str, path: Path) -> "Properties":
+    def of(cls, text: str, path: Path) -> Properties:
         """Go through the keywords in order."""
         found = cls(path)
         box: Box = None

@@ -11,7 +11,7 @@ from stratauq.errors import InputError
 from stratauq.formats.numerals import MISSING, readings
 from stratauq.formats.sheets import BLANKS, Row, Sheet
 
-Rows = dict[int, list[str]]  # cells, by the number of their row
+type Rows = dict[int, list[str]]  # cells, by the number of their row
 
 # The header is told from the top rows: as many as hold SAMPLE_CELLS, within these two bounds.
 FEWEST_ROWS = 20

@@ -20,9 +20,6 @@ _TOTAL = re.compile(
 _COMMENT = re.compile(r"(#|--|//)\s.*[^\W\d]|(#|//)$|#[a-zA-Z][a-z]")
 NO_TEXT = ["", "#N/A"]  # NA may be a level
 _NO_NUMBER = [*NO_TEXT, "NaN", "nan", "-nan", "NA"]  # the usual ones; as_numbers knows the rest
-# Before 3.1, pandas gets the last digit wrong unless it is told otherwise.
-_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
-_EXACT: dict[str, Any] = {"float_precision": "round_trip"} if _OLD_PANDAS else {}
 
 
 def parsed_rows(sheet: Sheet, header: Header, marks: set[str]) -> pd.DataFrame:
@@ -110,7 +107,6 @@ def _parsed(sheet: Sheet, start: int, width: int, texts: set[int], decimal: str)
         skip_blank_lines=False,
         skipinitialspace=sheet.delimiter not in (" ", "\t"),
         low_memory=False,
-        **_EXACT,
     )
 
 

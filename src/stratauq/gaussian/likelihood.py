@@ -20,7 +20,7 @@ KERNEL, NOISE, BEND = slice(-2), -2, -1
 
 # Given a cost's derivative by the kernel matrix K, and a vector v: the cost's gradient, and the
 # derivative of K v by each parameter, of shape (runs, parameters).
-Slopes = Callable[[NDArray, NDArray], tuple[NDArray, NDArray]]
+type Slopes = Callable[[NDArray, NDArray], tuple[NDArray, NDArray]]
 
 
 class Kernel(Protocol):

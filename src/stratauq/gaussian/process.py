@@ -50,7 +50,7 @@ class Process:
         return linalg.cholesky(matrix, overwrite_a=True, check_finite=False).T
 
     @cached_property
-    def _for_spreads(self) -> "Process":
+    def _for_spreads(self) -> Process:
         return self.thinned(self.spread_runs or len(self.targets))
 
     @cached_property
@@ -102,7 +102,7 @@ class Process:
         points = self.factors(columns)[1:]
         return covariance(self.kernel(points, points), self.size, self.noise)
 
-    def thinned(self, count: int) -> "Process":
+    def thinned(self, count: int) -> Process:
         """Conditioned on at most ``count`` of its runs."""
         kept = some_rows(len(self.targets), count)
         return replace(self, runs=self.runs[:, kept], targets=self.targets[kept])

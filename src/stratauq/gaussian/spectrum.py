@@ -68,7 +68,7 @@ class Spectrum:
         """The variance from the terms in only these inputs, of ``kernel(x, points) @ weights``."""
         return max(float(weights @ self.squared(inside)(points, points) @ weights), 0.0)
 
-    def squared(self, inside: NDArray) -> "Spectrum":
+    def squared(self, inside: NDArray) -> Spectrum:
         """The spectrum with each variance squared, and only the terms in these inputs."""
         variances = np.where(np.repeat(inside, np.diff(self.starts)), self.variances**2, 0)
         return Spectrum(self.starts, variances, (1 + self.additive) ** 2 - 1)

@@ -30,7 +30,7 @@ class Warp:
     straight: bool = False
 
     @classmethod
-    def spanning(cls, y: NDArray, bend: float = 0.0) -> "Warp":
+    def spanning(cls, y: NDArray, bend: float = 0.0) -> Warp:
         """The member with this ``bend`` that maps ``y`` onto [0, 1]. A constant maps to 0."""
         return cls(float(y.min()), float(np.ptp(y)) or 1.0, bend)
 

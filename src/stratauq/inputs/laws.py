@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,8 @@ from scipy import stats
 
 from stratauq.errors import InputError
 
-Law: TypeAlias = Any  # scipy gives its frozen distributions no public type
-Inputs: TypeAlias = Mapping[str, Law]
+type Law = Any  # scipy gives its frozen distributions no public type
+type Inputs = Mapping[str, Law]
 
 SUM_SLACK = 5e-3  # thirds typed as 0.333 sum to 1; percentages and a forgotten level do not
 

@@ -12,7 +12,7 @@ from stratauq.errors import InputError
 from stratauq.inputs.designs import EDGE, at_quantiles, unit_design
 from stratauq.inputs.laws import Law
 
-Correlations = Mapping[tuple[str, str], float]
+type Correlations = Mapping[tuple[str, str], float]
 
 SINGULAR = 1e-10  # a correlation matrix with a smaller eigenvalue is singular but for rounding
 
@@ -25,7 +25,7 @@ class Space:
     correlation: NDArray
 
     @classmethod
-    def of(cls, laws: Mapping[str, Law], correlations: Correlations | None = None) -> "Space":
+    def of(cls, laws: Mapping[str, Law], correlations: Correlations | None = None) -> Space:
         """From the correlations of some pairs. The other pairs have none."""
         names = list(laws)
         matrix = np.eye(len(laws))
@@ -41,7 +41,7 @@ class Space:
             )
         return cls(dict(laws), matrix)
 
-    def with_laws(self, others: Mapping[str, Law]) -> "Space":
+    def with_laws(self, others: Mapping[str, Law]) -> Space:
         """With more inputs, which are independent of all."""
         correlation = np.eye(len(self.laws) + len(others))
         correlation[: len(self.laws), : len(self.laws)] = self.correlation

@@ -73,7 +73,7 @@ def converted(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str
             )
         try:
             values[name] = _like(defaults[name], value)
-        except (ValueError, SyntaxError):
+        except ValueError, SyntaxError:
             raise ParameterError(
                 f"Parameter {name!r} takes a value like its default, {defaults[name]!r} "
                 f"({type(defaults[name]).__name__}), but got {value!r}."

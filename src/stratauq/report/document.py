@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -62,7 +62,7 @@ class Column:
         cls, title: str, scale: Scale, values: NDArray, lows: NDArray, highs: NDArray
     ) -> Self:
         """Numbers over their error bars."""
-        written = map(scale.estimate, values.tolist(), lows.tolist(), highs.tolist())
+        written = map(scale.estimate, values.tolist(), lows.tolist(), highs.tolist(), strict=True)
         texts, bars = zip(*written, strict=True)
         return cls(title, cls.barred(title, values, lows, highs).data, texts, bars, scale.label)
 
@@ -102,8 +102,7 @@ class Table:
         return len(next(iter(self.columns[0].data.values())))
 
 
-Block = Statement | Figure | Table | str
-Kind = TypeVar("Kind")
+type Block = Statement | Figure | Table | str
 
 
 @dataclass(frozen=True)
@@ -129,7 +128,7 @@ class Document:
     colors: Mapping[str, str]
     units: list[str]
 
-    def blocks(self, kind: type[Kind]) -> Iterator[Kind]:
+    def blocks[Kind](self, kind: type[Kind]) -> Iterator[Kind]:
         """All of one kind, in order."""
         for section in (*self.answers, *self.details):
             yield from (x for x in section.blocks if isinstance(x, kind))

@@ -134,7 +134,9 @@ def sweeps(reading: Reading) -> Iterator[Table]:
             Column.hidden("Setting", table.index),
             Column.barred("Mean", *table[["mean", "low", "high"]].to_numpy().T),
         ]
-        columns += map(Column.hidden, reading.names, table[["p10", "p50", "p90"]].to_numpy().T)
+        columns += map(
+            Column.hidden, reading.names, table[["p10", "p50", "p90"]].to_numpy().T, strict=True
+        )
         yield Table("Decisions", "", columns, _about(reading, LAST) | {"Decision": sweep.name})
 
 

@@ -159,6 +159,6 @@ def _number_format(size: float, formats: dict[str, Format]) -> Format | None:
 def _date(text: Any) -> datetime | None:
     try:
         date = datetime.fromisoformat(text)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return date if date.year > 1900 and date.tzinfo is None else None  # all that Excel has

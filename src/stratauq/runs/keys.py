@@ -11,7 +11,7 @@ from stratauq.runs.cells import is_whole
 from stratauq.runs.options import Options
 from stratauq.runs.sources import Source
 
-Pair = tuple[str, str]  # a column of the first table, and one of the second
+type Pair = tuple[str, str]  # a column of the first table, and one of the second
 Join = set[tuple[int, int]]  # the rows that such columns match
 
 RIVALS_OFFERED = 3

@@ -107,7 +107,7 @@ class Results:
         bracket = re.search(r"[\[(](\D.*)[\])]$", column) if column != name else None
         return bracket[1] if bracket else self.units.get(column, self.units.get(family(column)))
 
-    def of_rows(self, rows: pd.Index) -> "Results":
+    def of_rows(self, rows: pd.Index) -> Results:
         """With only these rows."""
         return replace(
             self, table=self.table.loc[rows], full=self.full.loc[rows], failed=self.failed.loc[rows]

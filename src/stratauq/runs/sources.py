@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Self
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from stratauq.runs import names
 from stratauq.runs.cells import holds_levels, is_whole, text_columns
 from stratauq.runs.series import find_columns
 
-Table: TypeAlias = str | Path | pd.DataFrame
+type Table = str | Path | pd.DataFrame
 
 FEWEST_IDS = 5  # a column called "case" with the levels low, base and high is an input
 

@@ -44,7 +44,7 @@ class Points:
     proxy: NDArray
     proxy_doubt: NDArray
 
-    def rows(self, kept: NDArray) -> "Points":
+    def rows(self, kept: NDArray) -> Points:
         """Some of the points."""
         return Points([x[kept] for x in self.columns], self.proxy[kept], self.proxy_doubt[kept])
 

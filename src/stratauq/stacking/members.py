@@ -13,7 +13,7 @@ from stratauq.stacking.averaging import DEGREE, QUICK_SWEEPS, SWEEPS, average_po
 from stratauq.stacking.sparse import luck, select_terms
 from stratauq.stacking.task import Task
 
-Columns = Sequence[NDArray]
+type Columns = Sequence[NDArray]
 
 PROCESS_RUNS = 2000  # a process is conditioned on at most this many, at a cost of their cube
 SPREAD_RUNS = 500  # its variances rest on fewer, since held-out errors set their scale anyway
@@ -61,7 +61,7 @@ class Polynomial:
         return self.warp.inverse(t, self.error), self.error * self.warp.slope(t) ** 2
 
 
-Member = Constant | Polynomial | Process
+type Member = Constant | Polynomial | Process
 
 
 class Trained(NamedTuple):

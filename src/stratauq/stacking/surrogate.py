@@ -262,7 +262,7 @@ class AutoSurrogate(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """Each distinct input's name in a table of effects, such as ``"PERMX + PERMY"``."""
         return self.features_.labels
 
-    def without_proxy(self, population: Any = None) -> "AutoSurrogate":
+    def without_proxy(self, population: Any = None) -> AutoSurrogate:
         """A surrogate in the inputs alone: of this one over ``population``, or else of the runs."""
         proxy = self.features_.proxy
         table, values, groups = self.features_.runs, self.validation_.actual, self.groups_

@@ -43,7 +43,7 @@ class Task:
     spent: float = 0.0
 
     @cached_property
-    def tried(self) -> "Task":
+    def tried(self) -> Task:
         """At most SELECTION_RUNS of the runs."""
         few = some_rows(len(self.y), SELECTION_RUNS)
         return replace(self, design=self.design.rows(few), y=self.y[few], folds=self.folds[few])

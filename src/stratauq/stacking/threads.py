@@ -6,17 +6,15 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
-
-def each(work: Callable[[Job], Result], jobs: Sequence[Job], heavy: bool) -> Iterator[Result]:
+def each[Job, Result](
+    work: Callable[[Job], Result], jobs: Sequence[Job], heavy: bool
+) -> Iterator[Result]:
     """``work`` of each job, in order. Only ``heavy`` jobs spend long enough outside the GIL."""
     if threading.current_thread() is not threading.main_thread():  # its owner shares out the cores
         yield from map(work, jobs)

@@ -35,7 +35,7 @@ class Decisions:
     chosen: list[str]
 
     @classmethod
-    def of(cls, runs: Runs, settings: Mapping[str, Any]) -> "Decisions":
+    def of(cls, runs: Runs, settings: Mapping[str, Any]) -> Decisions:
         """A decision that ``at`` does not set is held in the middle of its range."""
         given = settings.get("at", {})
         if not isinstance(given, Mapping):

@@ -51,7 +51,7 @@ class Study:
     notes: list[str]
 
     @classmethod
-    def of(cls, runs: Runs, settings: Mapping[str, Any]) -> "Study":
+    def of(cls, runs: Runs, settings: Mapping[str, Any]) -> Study:
         """``settings`` holds the keywords of ``analyze``."""
         if "fields" not in settings:
             return cls(runs, settings, runs.inputs, {}, [])

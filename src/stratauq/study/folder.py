@@ -42,5 +42,5 @@ def _listed(out: Path) -> list[str]:
     try:
         names = json.loads((out / SUMMARY).read_bytes())["files"]
         return list(filter(SOMETIMES.fullmatch, names))
-    except (OSError, ValueError, KeyError, TypeError):  # there is none, or it is not ours
+    except OSError, ValueError, KeyError, TypeError:  # there is none, or it is not ours
         return []

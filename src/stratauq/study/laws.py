@@ -8,7 +8,7 @@ from stratauq.inputs import Categorical, Law, Space
 from stratauq.study.distributions import read_law, read_paths
 from stratauq.study.sections import ANALYSIS, Section, read_study
 
-Correlations = dict[tuple[str, str], float]
+type Correlations = dict[tuple[str, str], float]
 
 RUNS_PER_LEVEL = 2  # with fewer for each file of a set, its effect cannot be told from the rest
 

@@ -44,7 +44,7 @@ class Ledger:
     chosen: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, out: Path) -> "Ledger":
+    def read(cls, out: Path) -> Ledger:
         """The ledger of ``out``; empty for a new folder, or one of the first release."""
         if not (out / LEDGER).exists():
             return cls()
@@ -52,7 +52,7 @@ class Ledger:
             content = json.loads((out / LEDGER).read_text("utf-8"))
             if content.pop("format") == LEDGER_FORMAT:
                 return cls(**content)
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             pass
         raise InputError(
             f"{out / LEDGER} was not written by this release of stratauq. Upgrade it, or choose "

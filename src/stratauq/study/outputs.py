@@ -91,7 +91,7 @@ def _moment(value: Any, entry: Section, alternative: str = "") -> Moment:
         return value
     try:
         return datetime.date.fromisoformat(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise entry.refusal(
             f"give a date as 2030-01-31, or a number of days{alternative}; got {value!r}."
         ) from None

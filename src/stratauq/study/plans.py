@@ -32,7 +32,7 @@ class Plan:
     points: list[Point]
 
     @classmethod
-    def of(cls, study: Section) -> "Plan":
+    def of(cls, study: Section) -> Plan:
         """Check all that can be checked before anything is run."""
         designer = Designer(study, *declared_laws(study))
         simulator = read_simulator(study, designer.laws)

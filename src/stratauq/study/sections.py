@@ -105,18 +105,18 @@ class Section:
             raise self.refusal(f"{key} must be a list of {wanted}, got {self.values[key]!r}.")
         return items
 
-    def section(self, key: str) -> "Section":
+    def section(self, key: str) -> Section:
         """The table under ``key``, which may be absent."""
         return Section(self.get(key, dict, {}), f"{self.place}, [{key}]", self.file)
 
-    def inputs(self) -> dict[str, "Section"]:
+    def inputs(self) -> dict[str, Section]:
         """The entries of ``[inputs]``."""
         return {
             name: self._entry("input", name, values, 'law = "constant", value = 1')
             for name, values in self.get("inputs", dict, {}).items()
         }
 
-    def outputs(self) -> dict[str, "Section"]:
+    def outputs(self) -> dict[str, Section]:
         """The entries of ``[outputs]``, where one may be just its vector's name."""
         entries = {}
         for name, given in self.get("outputs", dict, {}).items():
@@ -125,7 +125,7 @@ class Section:
             entries[name].allow(OUTPUT_KEYS)
         return entries
 
-    def _entry(self, kind: str, name: str, values: Any, example: str) -> "Section":
+    def _entry(self, kind: str, name: str, values: Any, example: str) -> Section:
         if isinstance(values, dict):
             return Section(values, f"{self.place}, {kind} {name!r}", self.file)
         if name in SETTINGS:

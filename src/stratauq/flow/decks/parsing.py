@@ -141,7 +141,7 @@ def _value(item: Any) -> Any:
         return item.value
     try:
         return item.get_SI(0)
-    except (ValueError, RuntimeError):  # no unit, or one that depends on the rest of the record
+    except ValueError, RuntimeError:  # no unit, or one that depends on the rest of the record
         return item.get_raw(0)
 
 

@@ -16,7 +16,7 @@ LEAST_COMPRESSIBILITY = 1e-12  # per Pa, 1/400 of water's: it gives a sealed blo
 API_WATER = 1000.0  # kg/m3
 LEAST_RELPERM = 1e-9  # oil's, where neither fluid flows: a fractional flow needs some mobility
 
-OfPressure = Callable[[NDArray], NDArray]
+type OfPressure = Callable[[NDArray], NDArray]
 
 
 class RockType(NamedTuple):

@@ -17,7 +17,7 @@ from stratauq.flow.decks.vectors import missing_vectors, summary, watched_blocks
 from stratauq.formats import write_summary
 from stratauq.units import DAY
 
-Moment = float | str | date
+type Moment = float | str | date
 LUMPED = "The proxy lumps layers together, having checked that this hardly changes any well."
 
 

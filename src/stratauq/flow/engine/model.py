@@ -40,7 +40,7 @@ class Pvt(NamedTuple):
     @classmethod
     def constant(
         cls, compressibility: float = 0.0, densities: tuple[float, float] = (0.0, 0.0)
-    ) -> "Pvt":
+    ) -> Pvt:
         """Fluids that do not change, in pores that grow by ``compressibility`` for each Pa."""
         spacing = 1e8  # any will do, since a straight line continues the table
         table = np.ones((1, 2, N_FACTORS))
@@ -79,14 +79,14 @@ class Model:
     land: float = np.inf
 
     @classmethod
-    def level(cls, network: Network, curves: NDArray, compressibility: float = 0.0) -> "Model":
+    def level(cls, network: Network, curves: NDArray, compressibility: float = 0.0) -> Model:
         """One rock type and constant fluids, all at one depth."""
         n_cells = len(network.pore_volumes)
         regions = np.zeros(n_cells, int)
         pvt = Pvt.constant(compressibility)
         return cls(network, curves[None], pvt, regions, regions, np.zeros(n_cells))
 
-    def phases(self, pressure: NDArray, saturation: NDArray, peaks: NDArray) -> "Phases":
+    def phases(self, pressure: NDArray, saturation: NDArray, peaks: NDArray) -> Phases:
         """The properties of every cell in this state."""
         rock = self.curves, self.land, self.rock_types, self.network.pore_volumes
         fluids = self.pvt.table, self.pvt.spacing, self.pvt.densities, self.pvt_regions

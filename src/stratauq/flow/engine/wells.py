@@ -32,9 +32,7 @@ class Perforations(NamedTuple):
     wells: NDArray
 
     @classmethod
-    def distinct(
-        cls, cells: NDArray, wells: NDArray, n_cells: int
-    ) -> tuple["Perforations", NDArray]:
+    def distinct(cls, cells: NDArray, wells: NDArray, n_cells: int) -> tuple[Perforations, NDArray]:
         """Each of these connections once, and the place in that list of each one given."""
         pairs, places = np.unique(wells * n_cells + cells, return_inverse=True)
         return cls(pairs % n_cells, pairs // n_cells), places

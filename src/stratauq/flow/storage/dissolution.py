@@ -38,7 +38,7 @@ class Fingers:
     rates: NDArray
 
     @classmethod
-    def of(cls, mesh: Mesh, permeability: NDArray, pull: float, width: float) -> "Fingers":
+    def of(cls, mesh: Mesh, permeability: NDArray, pull: float, width: float) -> Fingers:
         """From a map of sqrt(kh kv) in m2, and saturated brine's excess weight in Pa/m."""
         x, dx = mesh.centres[0], np.diff(mesh.x)
         weights = dx * np.exp(-0.5 * ((x[:, None] - x) / (FINGER_SCALE * mesh.z[-1])) ** 2)

@@ -22,12 +22,12 @@ class Mesh:
     z: NDArray
 
     @classmethod
-    def equal(cls, shape: tuple[int, int], length: float, thickness: float) -> "Mesh":
+    def equal(cls, shape: tuple[int, int], length: float, thickness: float) -> Mesh:
         """Cells of one size."""
         return cls(np.linspace(0, length, shape[0] + 1), np.linspace(0, thickness, shape[1] + 1))
 
     @classmethod
-    def graded(cls, shape: tuple[int, int], length: float, thickness: float, well: float) -> "Mesh":
+    def graded(cls, shape: tuple[int, int], length: float, thickness: float, well: float) -> Mesh:
         """Cells that are smallest under the seal, and at the distance ``well``."""
         x = _graded(shape[0], length, well, COLUMN_POWER, COLUMN_CORE * thickness)
         return cls(x, _graded(shape[1], thickness, 0, LAYER_POWER, LAYER_CORE * thickness))
@@ -45,11 +45,11 @@ class Mesh:
         across_x, across_z = 1 / (along[1:] + along[:-1]), 1 / (down[:, 1:] + down[:, :-1])
         return Grid.of(porosity * dx * dz * width, across_x, across_z)
 
-    def averaged(self, values: NDArray, onto: "Mesh") -> NDArray:
+    def averaged(self, values: NDArray, onto: Mesh) -> NDArray:
         """Maps of shape (..., columns, layers), as their means over the cells of another mesh."""
         return shares(onto.x, self.x) @ values @ shares(onto.z, self.z).T
 
-    def at_faces(self, values: NDArray, onto: "Mesh") -> NDArray:
+    def at_faces(self, values: NDArray, onto: Mesh) -> NDArray:
         """A map on the faces between columns, interpolated to those of another mesh."""
         if not values.size:  # a single column has no such faces
             return values
