@@ -12,9 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special, stats
 
-type Formula = Callable[
-    [NDArray, NDArray], NDArray
-]  # of inputs (inputs, runs) and normal noise
+type Formula = Callable[[NDArray, NDArray], NDArray]  # of inputs (inputs, runs) and normal noise
 type Sampler = Callable[[int, int, np.random.Generator], tuple[NDArray, NDArray]]
 
 HALVES = ("tuning", "reported")

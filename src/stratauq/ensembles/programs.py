@@ -20,9 +20,7 @@ from stratauq.ensembles.watching import Watch
 from stratauq.ensembles.workers import THREAD_SETTINGS
 from stratauq.errors import ColumnError, InputError, RunError
 
-type Engine = Callable[
-    [Sequence[str], Path], str
-]  # runs a command in a folder; gives its log
+type Engine = Callable[[Sequence[str], Path], str]  # runs a command in a folder; gives its log
 
 LOG_TAIL_BYTES = 2000  # read to find a log's last line
 
