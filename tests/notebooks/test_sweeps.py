@@ -33,6 +33,11 @@ def notebook(tmp_path, monkeypatch):
     return "toy.ipynb"
 
 
+def test_the_kernel_is_encrypted_and_so_has_nothing_to_warn_of(notebook, capfd):
+    assert main(["sweep", notebook, "--grid", "n_train=1", "--out", "out"]) == 0
+    assert "without encryption" not in capfd.readouterr().err
+
+
 def test_a_sweep_keeps_the_other_runs_when_one_fails_and_repeats_only_that(notebook, capsys):
     grid = ["--grid", "n_train=0,2", "--grid", "sizes=[1,2],[8]"]
     command = ["sweep", notebook, *grid, "--out", "out", "--workers", "2"]

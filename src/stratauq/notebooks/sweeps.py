@@ -17,6 +17,7 @@ import pandas as pd
 import papermill
 from matplotlib.figure import Figure
 from nbformat import NotebookNode
+from traitlets.config import Config
 
 from stratauq import plots
 from stratauq.cases.runs import source_version
@@ -153,6 +154,8 @@ def _execute(
             progress_bar=False,
             resources={"metadata": {"path": str(home)}},  # cwd= would move this whole process
             request_save_on_cell_execute=False,
+            # Or other users of a shared machine could read the outputs.
+            config=Config(KernelManager={"transport_encryption": "auto"}),
         )
     except papermill.PapermillExecutionError as error:
         raise RunError(f"{error.ename}: {error.evalue} (in {folder / name})") from None
