@@ -106,6 +106,15 @@ def test_a_lognormal_output_is_described_on_its_own_scale():
     assert model.forecast().quantiles([0.001]).min(axis=None) >= 0
 
 
+def test_a_log_scale_that_predicts_well_is_followed_past_the_runs():
+    laws = dict.fromkeys("ab", stats.norm())
+    X = sq.sample(laws, 60, random_state=0)
+    scatter = 0.2 * np.random.default_rng(0).normal(size=60)
+    model = sq.AutoSurrogate(laws).fit(X, np.exp(1.5 * X.a + scatter))
+    beyond = pd.DataFrame({"a": [X.a.max() + 0.7], "b": 0.0})
+    np.testing.assert_allclose(model.predict(beyond), np.exp(1.5 * beyond.a), rtol=0.3)
+
+
 def test_a_fraction_stays_a_fraction_but_chance_positives_do_not_bound():
     inputs, X = box(2)
     model = sq.AutoSurrogate(inputs).fit(X, np.clip(0.5 + X.x1 + 0.1 * noise(60), 0, 1))

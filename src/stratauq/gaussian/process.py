@@ -107,19 +107,21 @@ class Process:
         kept = some_rows(len(self.targets), count)
         return replace(self, runs=self.runs[:, kept], targets=self.targets[kept])
 
-    def crossed(self, columns: Sequence[NDArray], y: NDArray, folds: NDArray) -> NDArray:
-        """Each run as predicted from those of the other ``folds``, with the same settings."""
-        prior, t = self.prior(columns), self.warp(y)
-        predicted = np.empty_like(y)
+    def crossed(
+        self, columns: Sequence[NDArray], t: NDArray, folds: NDArray
+    ) -> tuple[NDArray, NDArray]:
+        """Each run's ``t`` and its noise, from the other ``folds`` with the same settings."""
+        prior = self.prior(columns)
+        predicted, scatter = np.empty_like(t), np.empty_like(t)
         for held in (folds == fold for fold in np.unique(folds)):
             known = prior[~held]
             level = t[~held].mean(axis=0)
             centred = t[~held] - level
             factor = np.linalg.cholesky(known[:, ~held]).T
             weights = linalg.cho_solve((factor, False), centred, check_finite=False)
-            scatter = self.noise * np.sum(centred * weights, axis=0) / len(centred)
-            predicted[held] = self.warp.inverse(level + known[:, held].T @ weights, scatter)
-        return predicted
+            predicted[held] = level + known[:, held].T @ weights
+            scatter[held] = self.noise * np.sum(centred * weights, axis=0) / len(centred)
+        return predicted, scatter
 
     def _whitened(self, cross: NDArray) -> NDArray:
         prior = cross.T / self.size + 1

@@ -20,7 +20,7 @@ class Warp:
     This is ln(y - c) for some c below the outputs or, with a negative ``bend``, -ln(c - y). Unlike
     a plain logarithm it does not depend on the output's unit or offset.
 
-    Past the runs the exponential magnifies any error in t. So unless the fit is nearly exact, the
+    Past the runs the exponential magnifies any error in t. So unless t is well predicted, the
     inverse goes on there ``straight``, as it would with no bend.
     """
 

@@ -18,6 +18,9 @@ type Columns = Sequence[NDArray]
 PROCESS_RUNS = 2000  # a process is conditioned on at most this many, at a cost of their cube
 SPREAD_RUNS = 500  # its variances rest on fewer, since held-out errors set their scale anyway
 NEARLY_EXACT = 0.01  # of the variance: a smaller error shows a smooth output with little scatter
+# Of the variance on a log scale: with a smaller error, that scale is followed past the runs. At 0.1
+# a waterflood's predictions ran wild, and at 0.01 spe9's water was cut short.
+SURE_ON_LOG_SCALE = 0.03
 # With a share f of the runs spent on its settings, a process' errors on the tuning tables were
 # about exp(f / (1 - f)) times as large in new runs as in folds that kept the settings.
 MOST_SPENT = 0.9
@@ -85,12 +88,15 @@ def process(task: Task, fitted: Process, freedom: float) -> Trained:
     raised for its ``freedom``, the number of parameters that the runs decided.
     """
     few = task.tried
-    cautious = replace(fitted, warp=replace(fitted.warp, straight=True))
     spent = min(freedom / task.evidence, MOST_SPENT)
     optimism = float(np.exp(spent / (1 - spent)))
-    error = optimism**2 * few.error(cautious.crossed(few.design.columns, few.y, few.folds))
-    member = fitted if error < NEARLY_EXACT else cautious
-    return Trained(replace(member.thinned(PROCESS_RUNS), spread_runs=SPREAD_RUNS), error)
+    t = fitted.warp(few.y)
+    predicted, scatter = fitted.crossed(few.design.columns, t, few.folds)
+    sure = optimism**2 * np.mean((predicted - t) ** 2) < SURE_ON_LOG_SCALE * t.var()
+    warp = replace(fitted.warp, straight=not sure)
+    error = optimism**2 * few.error(warp.inverse(predicted, scatter))
+    member = replace(fitted.thinned(PROCESS_RUNS), warp=warp, spread_runs=SPREAD_RUNS)
+    return Trained(member, error)
 
 
 def averaged(task: Task) -> Trained:
