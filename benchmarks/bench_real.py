@@ -6,7 +6,7 @@ the default fits all times and each peer the scored ones, one by one. A proxy is
 the peers, which then include a straight line on it. Peers' errors are kept in the cache.
 
 The members and their priors were chosen on TUNING. Of REPORTED, spe9, the truss, the field and Egg
-are other models; and the field's water cut is what showed that a proxy needs holding in range.
+are other models; but the faults that they showed were mended, so they are no clean test.
 """
 
 import sys

@@ -62,7 +62,7 @@ def spe1():
 
 
 def spe9():
-    """256 Sobol points, which take half an hour of processor time."""
+    """256 Sobol points, which take about an hour of processor time."""
     return finished_runs("spe9", PUBLIC_DATA / "spe9", SPE9_STUDY, {"SPE9.DATA": SPE9_EDITS})
 
 
