@@ -19,7 +19,7 @@ PROCESS_RUNS = 2000  # a process is conditioned on at most this many, at a cost 
 SPREAD_RUNS = 500  # its variances rest on fewer, since held-out errors set their scale anyway
 NEARLY_EXACT = 0.01  # of the variance: a smaller error shows a smooth output with little scatter
 # Of the variance on a log scale: with a smaller error, that scale is followed past the runs. At 0.1
-# a waterflood's predictions ran wild, and at 0.01 spe9's water was cut short.
+# a waterflood's predictions ran wild. Never following it cuts spe9's water short.
 SURE_ON_LOG_SCALE = 0.03
 # With a share f of the runs spent on its settings, a process' errors on the tuning tables were
 # about exp(f / (1 - f)) times as large in new runs as in folds that kept the settings.
